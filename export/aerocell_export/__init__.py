@@ -1,0 +1,1 @@
+"""Defines, pretrains and exports the models that a fleet trains."""

@@ -1,0 +1,1 @@
+"""Where vehicles have been: their fixes, held in memory for a bounded time."""

@@ -1,0 +1,34 @@
+"""The one shape in which vehicle positions travel through aerocell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerocell.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Fixes:
+    """Columns sorted by vehicle, then time. Values are finite, and no (vehicle, time) repeats."""
+
+    vehicle: Ints
+    time_s: Floats  # Unix time.
+    latitude_deg: Floats
+    longitude_deg: Floats
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Fixes":
+        """The chosen rows, which must keep their order."""
+        return Fixes(
+            self.vehicle[rows], self.time_s[rows], self.latitude_deg[rows], self.longitude_deg[rows]
+        )
+
+    def between(self, start_s: float, end_s: float) -> "Fixes":
+        """From `start_s` up to, but not including, `end_s`."""
+        return self[(self.time_s >= start_s) & (self.time_s < end_s)]
+
+    def newest_rows(self) -> Ints:
+        """The row of each vehicle's last fix."""
+        return np.flatnonzero(np.diff(self.vehicle, append=self.vehicle[-1:] + 1))

@@ -1,0 +1,1 @@
+"""Off-board tools, behind the `aerocell` command."""

@@ -1,0 +1,45 @@
+"""The `aerocell` command. Only the chosen command is imported, so start-up stays quick."""
+
+import argparse
+import importlib
+import sys
+from importlib.metadata import version
+
+from aerocell.errors import UserError, exit_on_user_error
+
+COMMANDS = {
+    "demo": "fly a fleet of real daemons over replayed traffic",
+    "simulate": "fly a scenario in simulated time, and compare policies",
+    "traces": "inspect vehicle traces",
+    "replay": "stream traces into a running fleet",
+    "predict": "predict where each vehicle goes next",
+    "model": "train, export, evaluate and inspect models",
+    "fleet": "make keys and certificates, and command a running fleet",
+    "ledger": "show, verify and export an aircraft's ledger",
+    "bench": "measure aerocell beside its peers",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="aerocell", description="Tools for aerocell fleets.")
+    parser.add_argument("--version", action="version", version=version("aerocell"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    with exit_on_user_error("aerocell"):
+        for name, summary in COMMANDS.items():
+            command = commands.add_parser(name, help=summary, description=summary)
+            if sys.argv[1:2] == [name]:
+                _load(name, command)
+        arguments = parser.parse_args()
+        arguments.run(arguments)
+
+
+def _load(name: str, parser: argparse.ArgumentParser) -> None:
+    try:
+        module = importlib.import_module(f"aerocell_tools.commands.{name}")
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"`aerocell {name}` needs {error.name}, which is not installed",
+            'in the aerocell checkout, run: pip install ".[tools]"',
+        ) from None
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
