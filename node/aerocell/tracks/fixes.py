@@ -6,6 +6,15 @@ import numpy as np
 
 from aerocell.arrays import Bools, Floats, Ints
 
+TIME_MAX_S = 4_102_444_800.0  # The year 2100.
+
+
+def on_earth(latitude_deg: Floats, longitude_deg: Floats) -> Bools:
+    """In range, and not the 0, 0 that receivers report while they have no fix."""
+    in_range = (np.abs(latitude_deg) <= 90) & (np.abs(longitude_deg) <= 180)
+    valid: Bools = in_range & ((latitude_deg != 0) | (longitude_deg != 0))
+    return valid
+
 
 @dataclass(frozen=True)
 class Fixes:
