@@ -1,0 +1,1 @@
+"""Model bundles, and where they say each vehicle goes next."""

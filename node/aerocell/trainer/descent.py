@@ -1,0 +1,50 @@
+"""Steps of a bundle's training graph, for any task. The graph holds all the maths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerocell.arrays import Floats32
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.manifest import Manifest
+from aerocell.predictor.session import Columns, Session
+
+STATE = ("weights", "momentum", "variance", "step")
+
+
+@dataclass(frozen=True)
+class Adam:
+    """The optimiser's state. The graph takes each field by name, and gives `next_` and the name."""
+
+    weights: Floats32
+    momentum: Floats32
+    variance: Floats32
+    step: Floats32  # [1]
+
+    @classmethod
+    def start(cls, weights: Floats32) -> "Adam":
+        return cls(weights, np.zeros_like(weights), np.zeros_like(weights), np.zeros(1, np.float32))
+
+
+def learning_rates(manifest: Manifest) -> Floats32:
+    """The on-board step size of every weight."""
+    rates = np.array([block.learning_rate for block in manifest.blocks], np.float32)
+    return np.repeat(rates, [block.size for block in manifest.blocks])
+
+
+class Descent:
+    def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
+        self._batch_rows = bundle.manifest.batch_rows
+        self._session = Session(bundle.training_graph, provider)
+        if set(self._session.outputs) != {"loss", *(f"next_{name}" for name in STATE)}:
+            raise UserError("the bundle's training graph is not one", "export the bundle again")
+
+    def draw_batch(self, columns: Columns, rng: np.random.Generator) -> dict[str, Floats32]:
+        rows = rng.integers(len(next(iter(columns.values()))), size=self._batch_rows)
+        return {name: column.take(rows, axis=0) for name, column in columns.items()}
+
+    def step(self, state: Adam, batch: Columns, rates: Floats32) -> tuple[Adam, float]:
+        """The next state, and the batch's loss before the step."""
+        outputs = self._session.run({**batch, **vars(state), "rates": rates})
+        return Adam(*(outputs[f"next_{name}"] for name in STATE)), outputs["loss"].item()

@@ -1,0 +1,55 @@
+"""Training examples: what was known at a fix, and where the vehicle then went."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerocell.arrays import Bools, Floats, Floats32, Ints
+from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.features import Timeline, make_inputs
+from aerocell.predictor.manifest import HORIZONS_S, Trajectory
+from aerocell.tracks.fixes import Fixes
+
+LABEL = "future_km"  # [rows, horizons, 2], east and north of the last fix.
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs and labels by the names that the graphs use, one row per example."""
+
+    columns: dict[str, Floats32]
+    vehicle: Ints
+    time_s: Floats
+
+    def __len__(self) -> int:
+        return len(self.vehicle)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Examples":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Examples(columns, self.vehicle[rows], self.time_s[rows])
+
+
+def make_examples(
+    bundle: Bundle, fixes: Fixes, *, count_max: int, rng: np.random.Generator
+) -> Examples:
+    """A sample of the fixes that five more minutes of unbroken track follow. It may be empty."""
+    timeline = Timeline(fixes)
+    rows = labelled_rows(bundle.manifest.task, timeline)
+    return examples_at(bundle.manifest.task, timeline, sample_rows(rows, count_max, rng))
+
+
+def labelled_rows(task: Trajectory, timeline: Timeline) -> Ints:
+    time_s = timeline.fixes.time_s
+    _, last = timeline.trips(task.gap_s_max)
+    return np.flatnonzero(time_s[last] - time_s >= HORIZONS_S[-1])
+
+
+def sample_rows(rows: Ints, count_max: int, rng: np.random.Generator) -> Ints:
+    return rows if len(rows) <= count_max else np.sort(rng.choice(rows, count_max, replace=False))
+
+
+def examples_at(task: Trajectory, timeline: Timeline, rows: Ints) -> Examples:
+    """`rows` must be among `labelled_rows`."""
+    columns = make_inputs(task, timeline.without_spikes(), rows)
+    columns[LABEL] = (timeline.travel_m(rows, np.array(HORIZONS_S)) / 1000).astype(np.float32)
+    return Examples(columns, timeline.fixes.vehicle[rows], timeline.fixes.time_s[rows])

@@ -1,0 +1,39 @@
+"""One aircraft's share of a federated round."""
+
+import numpy as np
+
+from aerocell.arrays import Floats, Floats32
+from aerocell.predictor.bundle import Bundle, checked_weights
+from aerocell.predictor.manifest import HORIZONS_S
+from aerocell.predictor.session import Session
+from aerocell.trainer.descent import Adam, Descent, learning_rates
+from aerocell.trainer.examples import LABEL, Examples
+
+
+class Trainer:
+    """Keeps nothing between calls, so one trainer can serve many simulated aircraft."""
+
+    def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
+        self._manifest = bundle.manifest
+        self._rates = learning_rates(bundle.manifest)
+        self._descent = Descent(bundle, provider)
+        self._inference = Session(bundle.inference_graph, provider)
+
+    def train(
+        self, weights: Floats32, examples: Examples, *, steps: int, rng: np.random.Generator
+    ) -> Floats32:
+        """New weights; the same ones if there are no examples. Raises UserError on divergence."""
+        state = Adam.start(checked_weights(self._manifest, weights))
+        for _ in range(steps if len(examples) else 0):
+            batch = self._descent.draw_batch(examples.columns, rng)
+            state, _ = self._descent.step(state, batch, self._rates)
+        return checked_weights(self._manifest, state.weights)
+
+    def errors_m(self, weights: Floats32, examples: Examples) -> Floats:
+        """Distances [examples, horizons] to the truth; infinite where the model gives no number."""
+        if not len(examples):
+            return np.zeros((0, len(HORIZONS_S)))
+        outputs = self._inference.run_rows(np.asarray(weights, np.float32), examples.columns)
+        miss_km = outputs["offset_km"].astype(np.float64) - examples.columns[LABEL]
+        errors_m: Floats = np.linalg.norm(miss_km, axis=-1) * 1000
+        return np.where(np.isnan(errors_m), np.inf, errors_m)
