@@ -1,0 +1,63 @@
+"""Turns a model into a bundle: an inference graph, and one whole step of training as a graph."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.manifest import Manifest, Trajectory
+from aerocell.predictor.session import Columns
+from aerocell.trainer.descent import STATE
+from aerocell_export.backward import gradients
+from aerocell_export.graph import Graph, Tensor, concat
+from aerocell_export.model import Model
+
+MOMENTUM_DECAY, VARIANCE_DECAY, EPSILON = 0.9, 0.99, 1e-8
+
+
+def build_bundle(
+    model: Model, sample: Columns, *, name: str, task: Trajectory, batch_rows: int, seed: int = 0
+) -> Bundle:
+    """`sample` gives the shapes of inputs and labels. Weights are the source's, or else random."""
+    graph = Graph(model.opset)
+    inference = graph.serialise(model.forward(graph, declare(graph, sample, rows=-1)))
+    if not graph.blocks:
+        raise UserError("the model has no weights to train", "export it with its parameters")
+    manifest = Manifest(name=name, task=task, batch_rows=batch_rows, blocks=tuple(graph.blocks))
+    training = _training_graph(model, sample, manifest)
+    weights = model.source.weights if model.source else np.zeros(manifest.weight_count, np.float32)
+    bundle = Bundle.assemble(manifest, inference, training, weights)
+    # Reading it back applies every limit that an aircraft will apply.
+    return Bundle.from_bytes(
+        (bundle if model.source else bundle.with_random_weights(seed)).to_bytes()
+    )
+
+
+def declare(graph: Graph, sample: Columns, rows: int) -> dict[str, Tensor]:
+    return {name: graph.input(name, (rows, *column.shape[1:])) for name, column in sample.items()}
+
+
+def _training_graph(model: Model, sample: Columns, manifest: Manifest) -> bytes:
+    graph = Graph(model.opset)
+    columns = declare(graph, sample, manifest.batch_rows)
+    loss = model.loss(model.forward(graph, columns), columns)
+    assert tuple(graph.blocks) == manifest.blocks, "both graphs must have the same weights"
+    gradient = concat([each.reshape(-1) for each in gradients(graph, loss)], 0)
+    given = {
+        name: graph.input(name, [1 if name == "step" else manifest.weight_count])
+        for name in (*STATE, "rates")
+    }
+    return graph.serialise({"loss": loss, **_adam(gradient, given)})
+
+
+def _adam(gradient: Tensor, given: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Kingma and Ba, 2015. Both corrections for bias are folded into scalars."""
+    graph, step = gradient.graph, given["step"] + 1
+    momentum = given["momentum"] * MOMENTUM_DECAY + gradient * (1 - MOMENTUM_DECAY)
+    variance = given["variance"] * VARIANCE_DECAY + gradient * gradient * (1 - VARIANCE_DECAY)
+    settled = (1 - graph.op("Pow", VARIANCE_DECAY, step)).op("Sqrt")
+    scale = settled / (1 - graph.op("Pow", MOMENTUM_DECAY, step))
+    change = given["rates"] * scale * momentum / (variance.op("Sqrt") + settled * EPSILON)
+    state = (given["weights"] - change, momentum, variance, step)
+    return {f"next_{name}": tensor for name, tensor in zip(STATE, state, strict=True)}

@@ -1,0 +1,37 @@
+"""Losses of trajectory models."""
+
+import numpy as np
+
+from aerocell.predictor.manifest import HORIZONS_S
+from aerocell.trainer.examples import LABEL
+from aerocell_export.graph import Tensor, ints
+from aerocell_export.model import Tensors
+
+# Errors grow in step with the horizon, and each horizon should count alike.
+HORIZON_WEIGHTS = HORIZONS_S[-1] / np.array(HORIZONS_S)
+ROUNDING_KM = 0.003  # Gives distance a gradient at zero.
+MIXTURE_SHARE = 0.2
+
+
+def squared_error(outputs: Tensors, labels: Tensors) -> Tensor:
+    miss_km = outputs["offset_km"] - labels[LABEL]
+    return (miss_km * miss_km).mean()
+
+
+def distance(outputs: Tensors, labels: Tensors) -> Tensor:
+    """Mean distance of the point, plus the mixture's negative log-likelihood if there is one."""
+    miss_km = outputs["offset_km"] - labels[LABEL]
+    loss = ((_squared_length(miss_km) + ROUNDING_KM**2).op("Sqrt") * HORIZON_WEIGHTS).mean()
+    if "mixture_logit" not in outputs:
+        return loss
+    miss_km = outputs["mixture_offset_km"] - labels[LABEL].op("Unsqueeze", ints(2))
+    variance = outputs["mixture_spread_km"] * outputs["mixture_spread_km"]
+    log_density = _squared_length(miss_km) / variance * -0.5 - variance.op("Log")
+    log_density += outputs["mixture_logit"].op("LogSoftmax", axis=-1)
+    return loss - log_density.op("ReduceLogSumExp", ints(-1), keepdims=0).mean() * MIXTURE_SHARE
+
+
+def _squared_length(vectors: Tensor) -> Tensor:
+    # onnxruntime reduces a short last axis slowly; a product does the same far faster.
+    squares = (vectors * vectors).reshape(-1, 2)
+    return squares.op("Gemm", np.ones((2, 1))).reshape(*vectors.shape[:-1])
