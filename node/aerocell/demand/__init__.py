@@ -1,0 +1,1 @@
+"""Where vehicles are expected, on a grid and without ids."""

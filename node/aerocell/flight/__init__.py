@@ -1,0 +1,1 @@
+"""One aircraft's mind, the same in the daemon and the simulator."""

@@ -1,0 +1,59 @@
+"""The interface between a placement policy and the rest of the aircraft."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aerocell.arrays import Floats, Ints
+from aerocell.demand.grid import Grid
+from aerocell.scenario.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class View:
+    """All that one aircraft knows. Positions are metres east and north in the scenario's frame.
+
+    Arrays over aircraft hold those that are serving and have been heard lately, in order of name.
+    """
+
+    scenario: Scenario
+    now_s: float
+    names: tuple[str, ...]
+    me: int  # This aircraft's row.
+    stations_m: Floats  # [aircraft, 2]: where each is, or is already on its way to.
+    channels: Ints
+    energy_wh: Floats
+    home_m: Floats  # This aircraft's pad.
+    grid: Grid
+    demand: Floats  # [rows, columns]: the vehicles that the whole fleet expects in each cell.
+    remembered: Floats  # The same, averaged over the last `planning.memory_s`.
+
+    @property
+    def station_m(self) -> Floats:
+        point_m: Floats = self.stations_m[self.me]
+        return point_m
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A wish. The aircraft goes as near to it as the fence, the fleet and its battery allow."""
+
+    goal_m: Floats
+    forces: Mapping[str, Floats] = field(default_factory=dict)  # East and north, in any one unit.
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each force's size over the sum of all sizes."""
+        sizes = {name: float(np.linalg.norm(force)) for name, force in self.forces.items()}
+        total = sum(sizes.values())
+        return {name: size / total if total > 0 else 0.0 for name, size in sizes.items()}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`decide` may run on any thread, and keeps no state."""
+
+    name: str
+    decide: Callable[[View], Decision]
+    looks_ahead: bool = True  # False: demand is the last reports, as they came.

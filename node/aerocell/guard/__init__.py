@@ -1,0 +1,1 @@
+"""The last stage before the autopilot. It imports nothing from the solver or the model."""

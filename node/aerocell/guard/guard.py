@@ -1,0 +1,119 @@
+"""Every setpoint is made here, and lies on the route that the fleet has granted.
+
+A route is checked whole before it is requested, and any point on it is a safe place to hover. So
+fence, zones, height and separation hold however late a setpoint comes, and if none ever does.
+"""
+
+import math
+
+import numpy as np
+
+from aerocell.airspace.claims import Claims
+from aerocell.airspace.route import POINTS_MAX, Route
+from aerocell.guard.energy import REACTION_S, Point, flight_time_s, spare_s
+from aerocell.guard.state import Hold, Setpoint, State
+from aerocell.scenario.scenario import Scenario
+
+STATE_AGE_MAX_S = 5.0
+# A setpoint leads the aircraft by the time since the last one, within these bounds.
+LEAD_MIN_S, LEAD_MAX_S = 1.5, 5.0
+# Under the limit by more than the flat map's error in scale over 5 km, up to 60 degrees north.
+SPEED_SHARE = 0.998
+POSITION_MAX_M = 1e6
+
+
+def is_valid(state: State) -> bool:
+    in_range = all(abs(metres) < POSITION_MAX_M for metres in state.position_m)
+    return in_range and state.age_s <= STATE_AGE_MAX_S
+
+
+class Guard:
+    def __init__(self, scenario: Scenario, claims: Claims) -> None:
+        self._scenario = scenario
+        self._claims = claims
+        self._arrival_m = scenario.fleet.position_error_m / 2
+        self._astray_m = scenario.fleet.clearance_m / 2
+        self._last_s = math.inf
+        self._last_m: Point = claims.own.held.points_m[0].tolist()
+
+    def refusal(self, route: Route, state: State) -> str | None:
+        """Why this route may not be requested, if it may not."""
+        points_m = route.points_m
+        if len(points_m) > POINTS_MAX or not np.isfinite(points_m).all():
+            return "the route is too long or not finite"
+        if not self._scenario.area.allows(route.legs_m).all():
+            return "the route leaves the fence or nears a keep-out zone"
+        fleet = self._scenario.fleet
+        sideways = (route.legs_m[:, 0, :2] != route.legs_m[:, 1, :2]).any(axis=1)
+        too_low = (route.legs_m[sideways, :, 2] < fleet.home_leg_height_m - 0.1).any()
+        too_high = (points_m[1:, 2] > fleet.height_m + 0.1).any()
+        if too_low or too_high or points_m[1:, 2].min(initial=0) < 0 or points_m[-1, 2] != 0:
+            return "the route is too high or too low, or does not end on the ground"
+        waits = route.station < len(points_m) - 1
+        # On the way home the reaction time is already spent.
+        if self.spare_s(route, state) < (0 if waits else -REACTION_S):
+            return "the battery would not last the route"
+        return None
+
+    def spare_s(self, route: Route, state: State) -> float:
+        ahead_m = route.points_m[min(1, route.station) :].tolist()
+        if ahead_m[-1][2] > 0:
+            ahead_m.append([*ahead_m[-1][:2], 0.0])
+        return spare_s(self._scenario, state.energy_wh, [state.position_m, *ahead_m])
+
+    def setpoint(self, now_s: float, state: State) -> Setpoint:
+        lead_s = min(max(LEAD_MIN_S, 1.5 * (now_s - self._last_s)), LEAD_MAX_S)
+        self._last_s = now_s
+        if not is_valid(state):
+            return self._to(self._last_m, Hold.NO_POSITION)
+        self.locate(state)
+        route = self._claims.own.held
+        if route.station_m[2] > 0 and self.spare_s(route, state) <= 0:
+            # With no way down granted, landing here is still better than falling here.
+            route = route if route.points_m[-1, 2] == 0 else Route.column(route.station_m)
+            self._claims.hold(route := route.without_waiting())
+        if route.station == 0:
+            return self._to(route.station_m.tolist(), self._why_still(route))
+        start_m, end_m = route.points_m[:2].tolist()
+        fleet = self._scenario.fleet
+        leg_s = flight_time_s(start_m, end_m, fleet.speed_m_s, fleet.climb_m_s)
+        share = _share_flown(start_m, end_m, state.position_m) + lead_s / max(leg_s, 1e-9)
+        return self._to(_between(start_m, end_m, min(share, 1.0)), None)
+
+    def locate(self, state: State) -> None:
+        """Give up the legs that have been flown, or the whole route if the aircraft is off it."""
+        claims, here_m = self._claims, state.position_m
+        while claims.own.held.station:
+            if math.dist(here_m, claims.own.held.points_m[1].tolist()) > self._arrival_m:
+                break
+            claims.pass_first_leg()
+        held = claims.own.held
+        start_m, end_m = held.points_m[0].tolist(), held.points_m[min(1, held.station)].tolist()
+        on_leg_m = _between(start_m, end_m, _share_flown(start_m, end_m, here_m))
+        if math.dist(here_m, on_leg_m) > self._astray_m:
+            landed = state.height_m < self._scenario.fleet.position_error_m
+            claims.hold(Route.through([*here_m[:2], 0 if landed else state.height_m]))
+
+    def _why_still(self, route: Route) -> Hold:
+        if self._claims.own.request is not None:
+            return Hold.AWAITING_AIRSPACE
+        if route.station_m[2] == 0:
+            return Hold.ON_GROUND
+        if len(route.points_m) > 1:
+            return Hold.ON_STATION
+        return Hold.OFF_ROUTE if self._scenario.area.allows(route.legs_m)[0] else Hold.OUTSIDE_AREA
+
+    def _to(self, point_m: Point, hold: Hold | None) -> Setpoint:
+        self._last_m = point_m
+        fleet = self._scenario.fleet
+        east_m, north_m, up_m = point_m
+        return Setpoint(east_m, north_m, up_m, SPEED_SHARE * fleet.speed_m_s, fleet.climb_m_s, hold)
+
+
+def _share_flown(start_m: Point, end_m: Point, here_m: Point) -> float:
+    along = sum((e - s) * (h - s) for s, e, h in zip(start_m, end_m, here_m, strict=True))
+    return min(max(along / max(math.dist(start_m, end_m) ** 2, 1e-12), 0.0), 1.0)
+
+
+def _between(start_m: Point, end_m: Point, share: float) -> Point:
+    return [(1 - share) * s + share * e for s, e in zip(start_m, end_m, strict=True)]

@@ -1,0 +1,1 @@
+"""The air-to-ground radio model, and who is served by whom."""

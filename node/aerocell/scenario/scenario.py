@@ -1,0 +1,67 @@
+"""A scenario, ready for use: in metres, with a pad for every aircraft."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from aerocell.airspace.area import Area
+from aerocell.arrays import Floats
+from aerocell.errors import UserError
+from aerocell.geo import LocalFrame
+from aerocell.radio.model import Radio
+from aerocell.scenario.pads import check_pads, spread_pads
+from aerocell.scenario.tables import Battery, Failure, Fleet, Link, Planning, Traffic
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    name: str
+    description: str
+    frame: LocalFrame
+    area: Area
+    fleet: Fleet
+    radio: Radio
+    battery: Battery
+    planning: Planning
+    link: Link
+    traffic: Traffic
+    failures: tuple[Failure, ...]
+
+    @cached_property
+    def pads_m(self) -> Floats:
+        """Each aircraft's home, [size, 2]: those that start on station, then the relief."""
+        if not self.fleet.pads:
+            return spread_pads(self.area, self.fleet)
+        places = np.array([msgspec.structs.astuple(pad) for pad in self.fleet.pads])
+        return check_pads(self.frame.to_metres(*places[: self.fleet.size].T), self.area, self.fleet)
+
+    @cached_property
+    def starts_m(self) -> Floats:
+        """[size, 3]: on station above its pad or, for a relief aircraft, on it."""
+        on_station = np.arange(self.fleet.size) < self.fleet.aircraft
+        return np.column_stack([self.pads_m, on_station * round(self.fleet.height_m, 1)])
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Of what gives a beacon's numbers their meaning. Aircraft that differ in it cannot mix."""
+        meaning = [*vars(self.frame).values(), *self.area.bounds_m.flat, self.fleet.clearance_m]
+        return zlib.crc32(np.round(np.multiply(meaning, 1e4)).astype("<i8").tobytes())
+
+    def with_aircraft(self, count: int) -> "Scenario":
+        """The same, for another number on station. Failures of aircraft beyond it are dropped."""
+        try:
+            fleet = msgspec.convert(msgspec.to_builtins(self.fleet) | {"aircraft": count}, Fleet)
+        except msgspec.ValidationError as error:
+            raise UserError(
+                f"{self.name} cannot fly {count} aircraft: {error}", "choose another fleet size"
+            ) from None
+        failures = tuple(each for each in self.failures if each.aircraft <= fleet.size)
+        return replace(self, fleet=fleet, failures=failures).checked()
+
+    def checked(self) -> "Scenario":
+        """Raises UserError now, not in flight, if the fleet does not fit."""
+        _ = self.pads_m
+        return self
