@@ -48,7 +48,8 @@ class Streets:
 
     def position_m(self, crossing: Ints) -> Floats:
         first_m, second_m = self.crossing_m
-        return np.c_[first_m[crossing[:, 0]], second_m[crossing[:, 1]]] @ self.to_east_north
+        grid_m: Floats = np.c_[first_m[crossing[:, 0]], second_m[crossing[:, 1]]]
+        return grid_m @ self.to_east_north
 
     def nearest_crossing(self, east_north_m: Floats) -> Ints:
         grid_m = east_north_m @ self.to_east_north.T
@@ -135,7 +136,7 @@ class Cabs:
         turns |= ahead[cab, self.axis] == 0
         self.axis = self.axis ^ turns
 
-        set_off_s = self.clock_s + 3 * turns
+        set_off_s: Floats = self.clock_s + 3 * turns
         set_off_s += streets.red_light_s(self.crossing, self.axis, set_off_s)
         self.crossing[cab, self.axis] += np.sign(ahead[cab, self.axis])
         from_m, self.position_m = self.position_m, streets.position_m(self.crossing)

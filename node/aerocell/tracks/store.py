@@ -140,7 +140,7 @@ class TrackStore:
         oldest_s, latest_s = self._window_s(now_s)
         oldest_s = max(oldest_s, now_s - history_s)
         rows = np.flatnonzero(self._newest_s >= max(oldest_s, now_s - heard_within_s))
-        slices = np.arange(self._slice_of(oldest_s), self._slice_of(latest_s) + 1)
+        slices = np.arange(int(self._slice_of(oldest_s)), int(self._slice_of(latest_s)) + 1)
         ring = self.limits.fixes_per_vehicle_max
         columns = slices % ring
         times = self._time_s[rows[:, None], columns]

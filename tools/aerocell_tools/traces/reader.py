@@ -1,63 +1,170 @@
-"""Reads cabspotting folders and archives, and `vehicle,time,lat,lon` tables."""
+"""Reads a file, folder or archive of traces, in any format."""
 
-import csv
 import math
-import tarfile
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from aerocell.errors import UserError, describe_os_error, file_error
 from aerocell.tracks.fixes import Fixes
-from aerocell_tools.options import iso_time
+from aerocell_tools.traces import checks
+from aerocell_tools.traces.batch import BatchReader
+from aerocell_tools.traces.files import FileOpener, TraceFile
+from aerocell_tools.traces.layout import Layout
+from aerocell_tools.traces.merge import Merger
 from aerocell_tools.traces.options import ReadOptions
+from aerocell_tools.traces.report import Report
+from aerocell_tools.traces.tables.database import connect
+from aerocell_tools.traces.tables.sources import Scratch, Sources
+from aerocell_tools.traces.tables.table import OtherContent, printable
+
+BATCH_BYTES = 24 << 20
+BATCH_FILES_MAX = 500
+DEFAULTS = ReadOptions()
 
 
 @dataclass(frozen=True)
 class Traces:
+    """`rows` is the sum of the fixes, the dropped rows and those `outside` the time asked for."""
+
     fixes: Fixes
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # By vehicle number, and sorted.
     rows: int
-    dropped: dict[str, int]
+    dropped: dict[str, int]  # By reason.
+    outside: int
+    span_s: tuple[float, float]  # The first and last time in the files.
+    examples: dict[str, str]  # For most reasons, the first row dropped and where it is.
+    layouts: tuple[str, ...]  # The formats found, and the columns used.
+    notes: tuple[str, ...]  # What was assumed or passed over. Show these to the user.
+    placed: bool  # False for metres with no origin, which only `origin_optional` lets through.
 
 
 def read_traces(
     path: Path | str,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
+    options: ReadOptions = DEFAULTS,
     *,
     start_s: float = -math.inf,
     end_s: float = math.inf,
 ) -> Traces:
-    path = Path(path)
-    tracks = {}
-    if path.is_dir():
-        for file in path.rglob("new_*.txt"):
-            tracks[file.stem[4:]] = np.loadtxt(file, ndmin=2, usecols=(3, 0, 1))
-    elif ".tar" in path.suffixes:
-        with tarfile.open(path, "r|*") as archive:
-            for member in archive:
-                name = Path(member.name).stem
-                if name.startswith("new_") and (content := archive.extractfile(member)):
-                    lines = content.read().decode().splitlines()
-                    tracks[name[4:]] = np.loadtxt(lines, ndmin=2, usecols=(3, 0, 1))
-    else:
-        lists: dict[str, list[tuple[float, float, float]]] = {}
-        with path.open(newline="") as text:
-            for row in csv.DictReader(text):
-                time_s = iso_time(row["time"]) if ":" in row["time"] else float(row["time"])
-                lists.setdefault(row[options.vehicle_column or "vehicle"], []).append(
-                    (time_s, float(row["lat"]), float(row["lon"]))
-                )
-        tracks = {name: np.array(rows) for name, rows in lists.items()}
-    names, parts, repeats = [], [np.empty((4, 0))], 0
-    for name, track in sorted(tracks.items()):
-        unique = track[np.unique(track[:, 0], return_index=True)[1]]
-        repeats += len(track) - len(unique)
-        unique = unique[(unique[:, 0] >= start_s) & (unique[:, 0] < end_s)]
-        if len(unique):
-            parts.append(np.vstack([np.full(len(unique), len(names)), unique.T]))
-            names.append(name)
-    vehicle, *columns = np.hstack(parts)
-    fixes = Fixes(vehicle.astype(np.int64), *map(np.ascontiguousarray, columns))
-    dropped = {"repeated": repeats} if repeats else {}
-    return Traces(fixes, tuple(names), sum(map(len, tracks.values())), dropped)
+    """The valid fixes from `start_s` until before `end_s`. GPS jumps are left in.
+
+    Whether a fix is kept depends on no later fix. Raises `UserError` for what cannot be read.
+    """
+    report, merger = Report(), Merger(start_s, end_s)
+    try:
+        kinds = _read_into(merger, Path(path), options, report)
+    except OSError as error:
+        raise describe_os_error(error) from None
+    fixes, names, repeats = merger.finish()
+    report.dropped += repeats
+    if not len(fixes) and not merger.outside:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.dropped.items())
+        raise file_error(
+            path,
+            f"no row holds a fix ({reasons})" if reasons else "there are no rows",
+            fix="traces need a time and a position in each row; export them again",
+        )
+    if len(fixes):
+        for file in kinds:
+            checks.check_order(fixes, file, options, report)
+            checks.check_motion(fixes, file, options, report)
+    return Traces(
+        fixes,
+        names,
+        report.rows,
+        dict(report.dropped.most_common()),
+        merger.outside,
+        merger.span_s,
+        report.examples,
+        tuple(report.layouts),
+        tuple(report.notes),
+        placed=options.origin is not None or not any(file.layout.in_metres for file in kinds),
+    )
+
+
+def _read_into(merger: Merger, path: Path, options: ReadOptions, report: Report) -> list[TraceFile]:
+    """Returns one file of each layout."""
+    kinds: dict[Layout, TraceFile] = {}
+    with (
+        TemporaryDirectory(prefix="aerocell-") as folder,
+        connect(Path(folder)) as database,
+        ThreadPoolExecutor(1) as parser,
+    ):
+        scratch = Scratch(Path(folder))
+        reader = BatchReader(options, report, scratch, database.cursor())
+
+        def read(files: list[TraceFile]) -> None:
+            batch = reader.read(files)
+            names = [batch.names[at] for at in np.flatnonzero(np.bincount(batch.vehicle))]
+            if len(names) > len(files):
+                checks.check_row_numbers(files[0], names, len(batch.vehicle), options, report)
+            merger.add(batch)
+
+        # One batch is parsed while the next is unpacked.
+        parsing: Future[None] | None = None
+        for files in _batches(
+            _open_all(path, scratch, FileOpener(options, scratch, database), report)
+        ):
+            kinds.setdefault(files[0].layout, files[0])
+            if parsing:
+                parsing.result()
+            parsing = parser.submit(read, files)
+        if parsing:
+            parsing.result()
+    return list(kinds.values())
+
+
+def _open_all(
+    path: Path, scratch: Scratch, opener: FileOpener, report: Report
+) -> Iterator[TraceFile]:
+    found = False
+    passed_over: list[OtherContent] = []
+    for source in Sources(path, scratch):
+        try:
+            file = opener.open(source)
+        except OtherContent as error:
+            passed_over.append(error)
+            scratch.discard(source.path)
+        else:
+            found = True
+            yield file
+    # A table that was not understood matters more than a read-me.
+    passed_over.sort(key=lambda error: "-column" not in error.fix)
+    if not found:
+        raise (
+            passed_over[0]
+            if passed_over
+            else UserError(f"{path}: holds no files", "check the path")
+        )
+    for other in passed_over[:3]:
+        report.note(f"passed over {printable(other.cause, 400)}")
+    if len(passed_over) > 3:
+        report.note(f"passed over {len(passed_over) - 3:,} more files that hold no traces")
+
+
+def _batches(files: Iterator[TraceFile]) -> Iterator[list[TraceFile]]:
+    """Runs of files that can be read in one go."""
+    batch: list[TraceFile] = []
+    size = 0
+    for file in files:
+        if batch and (
+            size > BATCH_BYTES or len(batch) == BATCH_FILES_MAX or not _alike(file, batch[0])
+        ):
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += file.table.source.path.stat().st_size
+    if batch:
+        yield batch
+
+
+def _alike(one: TraceFile, other: TraceFile) -> bool:
+    return (
+        one.layout == other.layout
+        and one.table.columns == other.table.columns
+        and one.table.dialect == other.table.dialect
+    )

@@ -1,0 +1,203 @@
+"""Turns files of one layout into columns of valid fixes, with a reason for each row left out."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import timezone
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from aerocell.arrays import Bools, Floats
+from aerocell.errors import UserError, file_error
+from aerocell.geo import LocalFrame, wrap_longitude
+from aerocell.tracks.fixes import on_earth
+from aerocell_tools.traces.files import TraceFile, vehicle_of
+from aerocell_tools.traces.layout import Layout, Naming
+from aerocell_tools.traces.options import ReadOptions
+from aerocell_tools.traces.positions import position_fields, read_coordinates
+from aerocell_tools.traces.report import Report
+from aerocell_tools.traces.tables.scan import Field, Rows, scan
+from aerocell_tools.traces.tables.sources import Scratch
+from aerocell_tools.traces.tables.table import Column, Table, is_blank
+from aerocell_tools.traces.tables.times import Spelling, TimeOptions, TimeReader, time_field
+
+OFFSET_M_MAX = 500_000  # From the origin. A flat map does not reach further.
+# A few such rows are dropped. If most rows are such, the file is being misread.
+FIX_FOR = {
+    "too_many_cells": "quote the cells that hold the delimiter, and give every column a heading",
+    "bad_time": "write times like 2008-05-29T15:00:00Z, or see --time-column and --time-unit",
+    "bad_position": "write plain numbers, or name the right --lat-column and --lon-column",
+    "lat_lon_swapped": "latitude and longitude look swapped; add or remove --swap-lat-lon",
+    "out_of_range": "give WGS 84 degrees, or columns x and y in metres from an --origin",
+}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Unsorted, and with repeats."""
+
+    names: list[str]
+    vehicle: NDArray[np.integer[Any]]  # Places in `names`.
+    time_s: Floats
+    latitude_deg: Floats
+    longitude_deg: Floats
+
+
+class _Sieve:
+    """Gives each bad row the first reason that applies to it."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self.kept = ~rows.empty
+        self.total = int(np.count_nonzero(self.kept))
+        self.dropped: Counter[str] = Counter()
+        self.examples: dict[str, str] = {}
+
+    def drop(self, reason: str, fails: Bools, describe: Callable[[int], str]) -> None:
+        fails = fails & self.kept
+        if count := int(np.count_nonzero(fails)):
+            first = int(np.argmax(fails))
+            self.dropped[reason] += count
+            self.examples.setdefault(reason, f"{self._rows.place(first)}: {describe(first)}")
+            self.kept &= ~fails
+
+    def refuse_if_misread(self) -> None:
+        faults = {reason: count for reason, count in self.dropped.items() if reason in FIX_FOR}
+        if sum(faults.values()) > np.count_nonzero(self.kept):
+            worst = max(faults, key=faults.__getitem__)
+            share = f"{faults[worst]:,} of {self.total:,} rows are like this"
+            raise UserError(f"{self.examples[worst]}; {share}", FIX_FOR[worst])
+
+
+class BatchReader:
+    def __init__(
+        self,
+        options: ReadOptions,
+        report: Report,
+        scratch: Scratch,
+        database: duckdb.DuckDBPyConnection,
+    ) -> None:
+        self._options = options
+        self._report = report
+        self._scratch = scratch
+        self._database = database
+        self._time_readers: dict[TimeOptions, TimeReader] = {}
+
+    def read(self, files: list[TraceFile]) -> Batch:
+        table, layout = files[0].table, files[0].layout
+        frame = self._frame_for(table, layout)
+        fields = dict(zip(("lat", "lon"), position_fields(table, layout), strict=True))
+        fields["time"], spelling = time_field(*_time_column(table, layout))
+        if isinstance(layout.vehicle, int):
+            fields["vehicle"] = Field(table.columns[layout.vehicle].text_sql)
+        rows = scan(self._database, [file.table for file in files], fields, self._scratch)
+        for file in files:
+            self._scratch.discard(file.table.source.path)
+
+        sieve = _Sieve(rows)
+        sieve.drop("too_many_cells", rows.too_long, lambda _: "more cells than there are columns")
+        sieve.drop("cut_short", rows.cut_short, lambda _: "the file ends in the middle of a row")
+        names, vehicle = _read_vehicles(rows, layout)
+        if isinstance(layout.vehicle, int) and table.has_own_lines:
+            nameless = np.array([is_blank(name) for name in names], bool)[vehicle]
+            sieve.drop("no_vehicle", nameless, lambda _: "the vehicle is not given")
+
+        time_s = self._read_times(rows, layout, spelling, sieve)
+        latitude_deg, longitude_deg = self._read_positions(rows, frame, sieve)
+        sieve.refuse_if_misread()
+
+        report = self._report
+        report.rows += sieve.total + sum(file.dropped.total() for file in files)
+        report.dropped += sum((file.dropped for file in files), sieve.dropped)
+        report.examples = sieve.examples | report.examples
+        if (description := layout.describe(table)) not in report.layouts:
+            report.layouts.append(description)
+        kept = slice(None) if sieve.kept.all() else sieve.kept
+        return Batch(names, vehicle[kept], time_s[kept], latitude_deg[kept], longitude_deg[kept])
+
+    def _frame_for(self, table: Table, layout: Layout) -> LocalFrame | None:
+        if not layout.in_metres:
+            return None
+        if self._options.origin is None and not self._options.origin_optional:
+            raise file_error(
+                table.source.label,
+                "positions are in metres, and the file does not say from where",
+                fix="give the latitude and longitude of x = 0, y = 0, as in --origin 52.52,13.40",
+            )
+        return self._options.origin or LocalFrame(0, 0)
+
+    def _time_reader(self, layout: Layout) -> TimeReader:
+        given = self._options
+        wanted = TimeOptions(
+            given.timezone,
+            given.date_order,
+            layout.time_unit or given.time_unit,
+            given.time_origin_s,
+        )
+        if layout.times_in_utc:
+            wanted = replace(wanted, zone=given.timezone or timezone.utc)
+        return self._time_readers.setdefault(wanted, TimeReader(wanted, self._report.note))
+
+    def _read_times(self, rows: Rows, layout: Layout, spelling: Spelling, sieve: _Sieve) -> Floats:
+        times, cells = self._time_reader(layout).read(rows, "time", spelling), rows.cells["time"]
+
+        def drop(reason: str, fails: Bools, problem: str) -> None:
+            sieve.drop(reason, fails, lambda row: f"the time {cells.shown(row)} {problem}")
+
+        drop("no_time", cells.blank(), "is not given")
+        drop("clock_change", times.clock_change, "is repeated or skipped as the clocks change")
+        drop("bad_time", np.isnan(times.time_s), "cannot be read, or is not in 1970 to 2100")
+        return times.time_s
+
+    def _read_positions(
+        self, rows: Rows, frame: LocalFrame | None, sieve: _Sieve
+    ) -> tuple[Floats, Floats]:
+        first, second = rows.cells["lat"], rows.cells["lon"]
+        if self._options.swap_lat_lon:
+            first, second = second, first
+        north = read_coordinates(first, sides=None if frame else "NS")
+        east = read_coordinates(second, sides=None if frame else "EW")
+
+        def drop(reason: str, fails: Bools, problem: str) -> None:
+            y, x = ("y", "x") if frame else ("latitude", "longitude")
+            sieve.drop(
+                reason, fails, lambda r: f"{y} {first.shown(r)}, {x} {second.shown(r)}: {problem}"
+            )
+
+        drop("no_position", first.blank() | second.blank(), "not given")
+        drop("bad_position", ~(np.isfinite(north) & np.isfinite(east)), "cannot be read")
+        if frame:
+            too_far = np.maximum(np.abs(north), np.abs(east)) > OFFSET_M_MAX
+            drop("out_of_range", too_far, f"more than {OFFSET_M_MAX // 1000} km from the origin")
+            return frame.to_degrees(np.where(sieve.kept[:, None], np.c_[east, north], 0))
+        if not (valid := on_earth(north, east)).all():
+            # Receivers write 0, 0 while they have no fix, and ships' transponders write 91, 181.
+            unknown = ((north == 0) & (east == 0)) | ((north == 91) & (east == 181))
+            drop("no_position", unknown, "stands for no fix")
+            drop("lat_lon_swapped", ~valid & on_earth(east, north), "no latitude is beyond 90")
+            east_of_180 = (east > 180) & (east < 360)  # Some count longitude from 0 to 360.
+            east[east_of_180] = wrap_longitude(east[east_of_180])
+            drop("out_of_range", ~on_earth(north, east), "not on Earth")
+        return north, east
+
+
+def _time_column(table: Table, layout: Layout) -> tuple[Column, list[str]]:
+    """The column and its sample, with the date joined on if that stands apart."""
+    time = table.columns[layout.time]
+    if layout.date is None:
+        return time, table.cells(layout.time)
+    # A date that has passed through a spreadsheet or a data frame may have gained a midnight.
+    date_sql = f"regexp_replace({table.columns[layout.date].text_sql}, '[T ]00:00:00$', '')"
+    joined = Column(time.name, f"{date_sql} || ' ' || {time.text_sql}")
+    return joined, [f"{row[layout.date]} {row[layout.time]}" for row in table.sample]
+
+
+def _read_vehicles(rows: Rows, layout: Layout) -> tuple[list[str], NDArray[np.integer[Any]]]:
+    if isinstance(layout.vehicle, Naming):
+        names = [vehicle_of(table.source, layout.vehicle) for table in rows.tables]
+        return names, np.repeat(np.arange(len(names), dtype=np.int32), rows.counts)
+    cells = rows.cells["vehicle"]
+    return [text.strip() for text in cells.texts], cells.text_codes

@@ -1,0 +1,122 @@
+"""Catches files whose every row is valid, but which as a whole are being misread."""
+
+import numpy as np
+
+from aerocell.arrays import Floats
+from aerocell.errors import file_error
+from aerocell.geo import metres_per_degree, wrap_longitude
+from aerocell.tracks.fixes import Fixes
+from aerocell_tools.traces.files import TraceFile
+from aerocell_tools.traces.layout import Naming, heading, list_columns
+from aerocell_tools.traces.options import ReadOptions
+from aerocell_tools.traces.places import locate
+from aerocell_tools.traces.report import Report
+from aerocell_tools.traces.tables.table import columns_like
+
+SAMPLE_FIXES = 100_000
+EVIDENCE_MIN = 20  # Rows, before a pattern is taken for more than chance.
+JUMP_M_S = 50.0  # No road vehicle is faster.
+ABSURD_M_S = 1000.0
+
+
+def hops(fixes: Fixes) -> tuple[Floats, Floats]:
+    """The metres and seconds from each fix to the same vehicle's next."""
+    joined = fixes.vehicle[1:] == fixes.vehicle[:-1]
+    step_deg = np.c_[wrap_longitude(np.diff(fixes.longitude_deg)), np.diff(fixes.latitude_deg)]
+    east_m, north_m = (step_deg * metres_per_degree(fixes.latitude_deg[1:])).T
+    return np.sqrt(east_m**2 + north_m**2)[joined], np.diff(fixes.time_s)[joined]
+
+
+def centre_of(fixes: Fixes) -> tuple[float, float]:
+    """A middling latitude and longitude, which GPS faults do not move."""
+    some = fixes[:: len(fixes) // SAMPLE_FIXES + 1]
+    # A fix's own longitude, unlike a mean of two, is right across the antimeridian too.
+    latitude_deg, longitude_deg = (
+        float(np.quantile(column, 0.5, method="lower"))
+        for column in (some.latitude_deg, some.longitude_deg)
+    )
+    return latitude_deg, longitude_deg
+
+
+def check_row_numbers(
+    file: TraceFile, names: list[str], rows: int, options: ReadOptions, report: Report
+) -> None:
+    """`names` are the distinct vehicles among `rows` rows, whatever their times."""
+    column = file.layout.vehicle
+    if isinstance(column, Naming) or options.vehicle_column or not file.table.has_own_lines:
+        return
+    if rows < 2 or len(names) < 0.9 * rows:
+        return
+    cause = f"{heading(file.table, column)} differs from row to row"
+    # Under a heading such as `vehicle`, it may be one moment's picture of a fleet.
+    is_vague = columns_like([file.table.names[column]], ["|id|uid|name"])
+    is_count = rows >= EVIDENCE_MIN and all(name.isdecimal() for name in names)
+    if is_vague or is_count:
+        raise file_error(
+            file.table.source.label,
+            f"{cause}, so it looks like a row number, not a vehicle; {list_columns(file.table)}",
+            fix="name the vehicle with --vehicle-column (even if it is this one),"
+            " or give --vehicle-per-file",
+        )
+    report.note(f"{cause}; if it is not the vehicle, name that with --vehicle-column")
+
+
+def check_motion(fixes: Fixes, file: TraceFile, options: ReadOptions, report: Report) -> None:
+    """Vehicles that are mixed up, and wrong units, both show as impossible journeys."""
+    label, layout = file.table.source.label, file.layout
+    distance_m, interval_s = hops(fixes[:SAMPLE_FIXES])
+    speed_m_s = distance_m / interval_s
+    jump_share = float(np.mean(speed_m_s > JUMP_M_S)) if len(speed_m_s) >= EVIDENCE_MIN else 0.0
+    clashes = report.dropped["same_time_elsewhere"]
+    clash_share = clashes / (len(fixes) + clashes) if clashes >= EVIDENCE_MIN else 0.0
+    problem = (
+        f"{clash_share:.0%} of rows put a vehicle in two places at once"
+        if clash_share > jump_share
+        else f"{jump_share:.0%} of moves are faster than {JUMP_M_S:.0f} m/s"
+    )
+    is_implausible = max(jump_share, clash_share) > 0.25
+    if layout.vehicle is Naming.FILE and not options.vehicle_per_file:
+        cause = "no column was recognised as the vehicle, so each file was taken for one"
+        if is_implausible:
+            raise file_error(
+                label,
+                f"{cause}, but then {problem}; {list_columns(file.table)}",
+                fix="name it with --vehicle-column, or give --vehicle-per-file",
+            )
+        report.note(f"{cause}; see --vehicle-column and --vehicle-per-file")
+    elif clash_share > 0.8 or (jump_share and np.median(speed_m_s) > ABSURD_M_S):
+        raise file_error(
+            label,
+            f"{problem}, read as {layout.describe(file.table)}",
+            fix="check --vehicle-column, that times have all their digits and the right"
+            " --time-unit, and that positions in metres have an --origin",
+        )
+    elif is_implausible:
+        report.note(f"{problem}; check --vehicle-column and --time-unit")
+
+
+def check_order(fixes: Fixes, file: TraceFile, options: ReadOptions, report: Report) -> None:
+    """Within 90 degrees of Greenwich, swapped coordinates are still somewhere on Earth."""
+    if file.layout.in_metres or options.swap_lat_lon is not None:
+        return
+    latitude_deg, longitude_deg = centre_of(fixes)
+    if abs(longitude_deg) > 90 or not file.table.has_own_lines:
+        return
+    here, mirror = locate(latitude_deg, longitude_deg), locate(longitude_deg, latitude_deg)
+    ratio = here.distance_km / max(mirror.distance_km, 1)
+    is_unlikely = mirror.distance_km < 60 and here.distance_km > 40 and ratio > 3
+    if is_unlikely or (file.layout.order_assumed and here.distance_km > 20 and ratio > 1):
+        raise file_error(
+            file.table.source.label,
+            f"latitude and longitude look swapped: the fixes lie around {here};"
+            f" swapped, they would lie around {mirror}",
+            fix="give --swap-lat-lon, or --no-swap-lat-lon if they are right as they are",
+        )
+    report.note(
+        f"the fixes lie around {here}; if latitude and longitude are swapped, give --swap-lat-lon"
+    )
+    if abs(latitude_deg - longitude_deg) > 3:
+        mirrored = np.abs(fixes.latitude_deg - longitude_deg) < 1
+        mirrored &= np.abs(fixes.longitude_deg - latitude_deg) < 1
+        if count := int(np.count_nonzero(mirrored)):
+            report.note(f"{count:,} fixes lie where the rest would with the two swapped")

@@ -1,0 +1,76 @@
+"""One picture of a set of traces: where the fixes are, when, and how far apart."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from aerocell.geo import LocalFrame
+from aerocell.tracks.fixes import Fixes
+from aerocell_tools.traces.checks import JUMP_M_S, centre_of, hops
+from aerocell_tools.traces.reader import Traces
+
+DOTS_MAX = 20_000  # More are drawn as a density.
+HOPS_MAX = 1_000_000
+TIME_STEPS_S = (1, 10, 60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400, 365 * 86_400)
+
+
+def plot_traces(traces: Traces, title: str, path: Path) -> None:
+    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    figure.suptitle(
+        f"{title}: {len(traces.fixes):,} fixes of {len(traces.names):,} vehicles", parse_math=False
+    )
+    axes = figure.subplot_mosaic("MT;MI;MS", width_ratios=(1.25, 1))
+    _draw_map(axes["M"], traces)
+    _draw_activity(axes["T"], traces.fixes)
+    distance_m, interval_s = hops(traces.fixes[:HOPS_MAX])
+    longest_s = 1.2 * np.quantile(interval_s, 0.98) if len(interval_s) else 1
+    axes["I"].hist(interval_s, bins=50, range=(0, longest_s))
+    axes["I"].set(xlabel="time between fixes (s)", ylabel="moves")
+    axes["S"].hist(distance_m / interval_s, bins=50, range=(0, JUMP_M_S))
+    axes["S"].set(xlabel="speed between fixes (m/s)", ylabel="moves")
+    figure.savefig(path, dpi=120)
+
+
+def _draw_map(axes: Axes, traces: Traces) -> None:
+    fixes = traces.fixes
+    frame = LocalFrame(*centre_of(fixes)) if traces.placed else LocalFrame(0, 0)
+    some = fixes[:: len(fixes) // (2 * HOPS_MAX) + 1]
+    points_km = frame.to_metres(some.latitude_deg, some.longitude_deg) / 1000
+    x_km, y_km = points_km.T
+    # A few wild fixes must not shrink the city to a dot.
+    low_km, high_km = np.quantile(points_km, (0.005, 0.995), axis=0)
+    half_km = max(0.55 * (high_km - low_km).max(), 0.05)
+    east_km, north_km = [(mid - half_km, mid + half_km) for mid in (low_km + high_km) / 2]
+    if len(fixes) <= DOTS_MAX:
+        size = 12 if len(fixes) < 2000 else 2
+        axes.scatter(x_km, y_km, c=some.vehicle % 10, cmap="tab10", vmin=0, vmax=9, s=size, lw=0)
+    else:
+        counts, _, _ = np.histogram2d(x_km, y_km, bins=500, range=(east_km, north_km))
+        extent = (*east_km, *north_km)
+        axes.imshow(counts.T, origin="lower", extent=extent, norm=LogNorm(0.3), cmap="magma_r")
+    origin = f"{frame.latitude_deg:.4f}, {frame.longitude_deg:.4f}" if traces.placed else "0, 0"
+    axes.set(xlim=east_km, ylim=north_km, aspect="equal")
+    axes.set(xlabel=f"km east of {origin}", ylabel="km north")
+
+
+def _draw_activity(axes: Axes, fixes: Fixes) -> None:
+    first_s = fixes.time_s.min()
+    span_s = fixes.time_s.max() - first_s
+    step_s = next(step_s for step_s in TIME_STEPS_S if span_s / step_s <= 500)
+    _, interval_s = hops(fixes[:HOPS_MAX])
+    if len(interval_s):  # A step shorter than the time between reports would miss vehicles.
+        step_s = max(step_s, round(2 * float(np.median(interval_s))))
+    step = ((fixes.time_s - first_s) // step_s).astype(np.int64)
+    is_first = (np.diff(step, prepend=-1) != 0) | (np.diff(fixes.vehicle, prepend=-1) != 0)
+    heard = np.bincount(step[is_first])
+    axes.stairs(heard, (first_s + step_s * np.arange(len(heard) + 1)) / 86_400, fill=True)
+    locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="time (UTC)", ylabel="vehicles heard")

@@ -1,0 +1,54 @@
+"""Numbers as spreadsheets and people spell them."""
+
+import math
+import re
+
+from aerocell.arrays import Floats
+from aerocell_tools.traces.tables.scan import Cells, Field
+from aerocell_tools.traces.tables.table import Column, Kind
+
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,.])\d{3}((?P=mark)\d{3})*(?P<rest>[,.]\d*)?")
+COMMA_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def number_field(column: Column, *, decimal_comma: bool) -> Field:
+    if column.kind is Kind.NUMBER:
+        number_sql = f"nullif(CAST({column.sql} AS DOUBLE), 'nan')"
+        return Field(column.text_sql, number_sql)
+    cell_sql = f"replace({column.text_sql}, ',', '.')" if decimal_comma else column.text_sql
+    return Field(column.text_sql, f"nullif(try_cast({cell_sql} AS DOUBLE), 'nan')")
+
+
+def has_decimal_comma(cells: list[str]) -> bool:
+    """`1,5` shows it. `1,500` alone does not."""
+    return any(
+        re.fullmatch(r"[-+]?\d+,\d+", cell) and not COMMA_OR_THOUSANDS.fullmatch(cell)
+        for cell in cells
+    )
+
+
+def read_numbers(cells: Cells) -> Floats:
+    return cells.fill(cells.numbers, [parse_number(text) for text in cells.texts])
+
+
+def unwrap(text: str) -> str:
+    """Without outer spaces, or the quotes with which spreadsheets keep a cell as it was typed."""
+    return text.strip().removeprefix("=").strip("\"' ").replace("\N{MINUS SIGN}", "-")
+
+
+def parse_number(text: str) -> float:
+    """NaN unless the text can only mean one number."""
+    text = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", unwrap(text))
+    if accounting := re.fullmatch(r"\((.*)\)|(.*\d)-", text):
+        text = "-" + (accounting[1] or accounting[2] or "")
+    if COMMA_OR_THOUSANDS.fullmatch(text):
+        return math.nan
+    grouped = GROUPED.fullmatch(text)
+    if grouped and len(re.findall("[,.]", text)) > 1:
+        if (grouped["rest"] or " ")[0] == grouped["mark"]:
+            return math.nan
+        text = text.replace(grouped["mark"], "")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan

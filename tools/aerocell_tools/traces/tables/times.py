@@ -1,0 +1,206 @@
+"""Turns a column of times into Unix seconds, and stops where it would have to guess."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from enum import Enum
+
+import numpy as np
+
+from aerocell.arrays import Bools, Floats
+from aerocell.errors import file_error
+from aerocell.tracks.fixes import TIME_MAX_S
+from aerocell_tools.traces.tables.numbers import has_decimal_comma, number_field, parse_number
+from aerocell_tools.traces.tables.scan import Cells, Field, Rows
+from aerocell_tools.traces.tables.table import Column, Kind, is_blank, mostly, printable
+from aerocell_tools.traces.tables.written import (
+    Written,
+    midnight_s,
+    possible_orders,
+    split_time,
+)
+
+UNITS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "days": 1 / 86_400}
+SPREADSHEET_DAY_OF_1970 = 25_569
+# From 1980 to 2100, no Unix time in one unit is also one in another.
+EPOCH_MIN_S = 315_532_800.0
+ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?"
+ISO_WITH_OFFSET = ISO + r"(Z|[-+]\d\d(:?\d\d)?)"
+COMPACT = r"(19|20)\d{12}"
+QUARTER_HOUR_S = 900  # Clocks change only on these.
+
+
+@dataclass(frozen=True)
+class TimeOptions:
+    zone: tzinfo | None = None  # Of written times that give no offset.
+    date_order: str | None = None
+    unit: str | None = None  # Of times that are numbers.
+    origin_s: float | None = None  # What such numbers, and times with no date, count from.
+
+
+class Spelling(Enum):
+    """How most of a column's times are spelt."""
+
+    NUMBER = "number"
+    UTC = "with an offset"
+    LOCAL = "without an offset"
+
+
+@dataclass(frozen=True)
+class Times:
+    time_s: Floats  # NaN where it cannot be told.
+    clock_change: Bools  # A local time that happened twice, or never.
+
+
+def time_field(column: Column, sample: list[str]) -> tuple[Field, Spelling]:
+    text_sql = column.text_sql
+
+    def written(pattern: str, type_sql: str) -> Field:
+        time_sql = f"epoch_us(try_cast({text_sql} AS {type_sql})) / 1e6"
+        return Field(text_sql, f"if(regexp_full_match({text_sql}, '{pattern}'), {time_sql}, NULL)")
+
+    if column.kind in (Kind.UTC_TIME, Kind.LOCAL_TIME):
+        spelling = Spelling.UTC if column.kind is Kind.UTC_TIME else Spelling.LOCAL
+        return Field(text_sql, f"epoch_us({column.sql}) / 1e6"), spelling
+    if mostly(COMPACT, sample):
+        time_sql = f"epoch(try_strptime({text_sql}, '%Y%m%d%H%M%S'))"
+        return Field(text_sql, time_sql), Spelling.LOCAL
+    if column.kind is Kind.NUMBER or mostly(r"[-+]?[\d.,]+([eE][-+]?\d+)?", sample):
+        return number_field(column, decimal_comma=has_decimal_comma(sample)), Spelling.NUMBER
+    if mostly(ISO_WITH_OFFSET, sample):
+        return written(ISO_WITH_OFFSET, "TIMESTAMPTZ"), Spelling.UTC
+    return written(ISO, "TIMESTAMP"), Spelling.LOCAL
+
+
+class TimeReader:
+    """Reads the times of one data set, part by part, and tells `note` what it had to assume."""
+
+    def __init__(self, options: TimeOptions, note: Callable[[str], None]) -> None:
+        self.options = options
+        self._note = note
+        self._date_order = options.date_order
+
+    def read(self, rows: Rows, field: str, spelling: Spelling) -> Times:
+        cells = rows.cells[field]
+        numbers = np.array([math.nan if ":" in t else parse_number(t) for t in cells.texts])
+        written_s, written_is_local = self._read_written(rows, cells, np.isnan(numbers))
+        is_local = np.full(len(rows), spelling is Spelling.LOCAL)
+        is_local[cells.text_rows] = written_is_local[cells.text_codes]
+        if spelling is Spelling.NUMBER:
+            time_s = cells.fill(cells.numbers.copy(), numbers.tolist())
+            if self.options.unit == "days" and self.options.origin_s is None:
+                is_local |= ~np.isnan(time_s)  # Spreadsheets know no time zones.
+            time_s = self._read_numbers(time_s, rows)
+            numbers_s = np.full(len(numbers), np.nan)
+        else:
+            time_s = cells.numbers.copy()
+            numbers_s = _from_epoch(numbers)
+        of_texts_s = np.fmax(written_s, numbers_s)[cells.text_codes]
+        time_s[cells.text_rows] = np.fmax(time_s[cells.text_rows], of_texts_s)
+        time_s[~((time_s >= 0) & (time_s <= TIME_MAX_S))] = np.nan
+
+        is_local &= ~np.isnan(time_s)
+        if not is_local.any():
+            return Times(time_s, is_local)
+        if self.options.zone is None:
+            self._note("times give no zone and were taken as UTC; --timezone sets another")
+        else:
+            time_s[is_local] = _local_to_utc(time_s[is_local], self.options.zone)
+        return Times(time_s, is_local & np.isnan(time_s))
+
+    def _read_numbers(self, numbers: Floats, rows: Rows) -> Floats:
+        unit, origin_s = self.options.unit, self.options.origin_s
+        if unit == "days" and origin_s is None:
+            # A spreadsheet's days hold a time to about a microsecond; the rest is noise.
+            return np.round((numbers - SPREADSHEET_DAY_OF_1970) * 86_400, 3)
+        if unit is None:
+            time_s = _from_epoch(numbers)
+            small = numbers[(numbers >= 0) & (numbers < EPOCH_MIN_S)]
+            if len(small) <= np.count_nonzero(time_s > 0):
+                return time_s
+            if origin_s is None and _could_be_spreadsheet_days(small):
+                raise file_error(
+                    rows.place(int(np.argmax(numbers == small[0]))),
+                    f"the time `{small[0]:.12g}` could be a spreadsheet's date, or seconds",
+                    fix="say which with --time-unit days or --time-unit s",
+                )
+        time_s = numbers / UNITS_PER_SECOND[unit or "s"] + (origin_s or 0)
+        if origin_s is None and not (time_s >= EPOCH_MIN_S).any():
+            note = f"times have no date and were taken as {unit or 's'} from 1970-01-01T00:00Z"
+            self._note(f"{note}; see --time-origin and --time-unit")
+        return time_s
+
+    def _read_written(self, rows: Rows, cells: Cells, wanted: Bools) -> tuple[Floats, Bools]:
+        """For each distinct text, its seconds and whether they are still in local time."""
+        split = {
+            int(code): written
+            for code in np.flatnonzero(wanted)
+            if not is_blank(cells.texts[code]) and (written := split_time(cells.texts[code]))
+        }
+
+        def refuse(code: int, problem: str, fix: str) -> Exception:
+            row = int(np.argmax(cells.where_text(cells.texts[code].__eq__)))
+            return file_error(rows.place(row), f"the time {cells.shown(row)} {problem}", fix=fix)
+
+        example_of = {written.date: code for code, written in split.items()}
+        orders = [self._date_order] if self._date_order else possible_orders(example_of)
+        for date in sorted(example_of):
+            if len({midnight_s(date, order) for order in orders}) > 1:
+                problem = "does not show the order of day, month and year"
+                raise refuse(example_of[date], problem, "give it with --date-order dmy, mdy or ymd")
+        if len(orders) == 1:
+            self._date_order = orders[0]  # It holds for the files to come.
+        starts_s = {date: midnight_s(date, orders[0]) for date in example_of}
+        time_s, is_local = np.full(len(wanted), np.nan), np.zeros(len(wanted), bool)
+        for code, written in split.items():
+            if (start_s := starts_s[written.date]) is not None:
+                if written.zone_name and self.options.zone is None:
+                    problem = f"names its zone as {printable(written.zone_name).upper()}"
+                    raise refuse(code, problem, "give the zone, as in --timezone America/Chicago")
+                time_s[code] = start_s + written.clock_s - (written.offset_s or 0)
+                is_local[code] = written.offset_s is None
+            elif not written.date and self.options.origin_s is not None:
+                time_s[code] = self.options.origin_s + written.clock_s
+        if (
+            _mostly_undated(split)
+            and self.options.origin_s is None
+            and np.isnan(cells.numbers).all()
+        ):
+            fix = "name a --date-column, or give the day's start, as in --time-origin 2024-05-01"
+            raise refuse(example_of[""], "has no date", fix)
+        return time_s, is_local
+
+
+def _mostly_undated(split: dict[int, Written]) -> bool:
+    return 2 * Counter(written.date for written in split.values())[""] > len(split)
+
+
+def _from_epoch(numbers: Floats) -> Floats:
+    """Each number's size shows its unit."""
+    time_s = np.where((numbers >= EPOCH_MIN_S) & (numbers <= TIME_MAX_S), numbers, np.nan)
+    if (numbers > TIME_MAX_S).any():
+        for per_second in (1e3, 1e6, 1e9):
+            fits = (numbers >= EPOCH_MIN_S * per_second) & (numbers <= TIME_MAX_S * per_second)
+            time_s[fits] = numbers[fits] / per_second
+    return time_s
+
+
+def _could_be_spreadsheet_days(numbers: Floats) -> bool:
+    days = numbers - SPREADSHEET_DAY_OF_1970
+    in_range = (days >= EPOCH_MIN_S / 86_400) & (days <= TIME_MAX_S / 86_400)
+    return bool(in_range.mean() > 0.9 and (numbers % 1 != 0).any())
+
+
+def _local_to_utc(local_s: Floats, zone: tzinfo) -> Floats:
+    """NaN in the hour that a change of the clocks repeats or skips."""
+    quarters, quarter_of = np.unique(local_s // QUARTER_HOUR_S, return_inverse=True)
+    offsets_s = np.full(len(quarters), np.nan)
+    for at, quarter in enumerate(quarters.tolist()):
+        moment = datetime(1970, 1, 1, tzinfo=zone) + timedelta(seconds=quarter * QUARTER_HOUR_S)
+        offset = moment.utcoffset()
+        if offset is not None and offset == moment.replace(fold=1).utcoffset():
+            offsets_s[at] = offset.total_seconds()
+    utc_s: Floats = local_s - offsets_s[quarter_of]
+    return utc_s
