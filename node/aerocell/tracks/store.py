@@ -118,7 +118,7 @@ class TrackStore:
 
     def expire(self, now_s: float) -> None:
         """Erase fixes that are too old or in the future, and the vehicles left with none."""
-        if not self._id_in or not math.isfinite(now_s):
+        if not self._id_in:
             return
         oldest_s, latest_s = self._window_s(now_s)
         used = max(self._id_in) + 1
@@ -137,6 +137,8 @@ class TrackStore:
 
         It holds no ids. A vehicle keeps its number while it is held, and another may then take it.
         """
+        if not abs(now_s) <= TIME_MAX_S:
+            return Fixes(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0))
         oldest_s, latest_s = self._window_s(now_s)
         oldest_s = max(oldest_s, now_s - history_s)
         rows = np.flatnonzero(self._newest_s >= max(oldest_s, now_s - heard_within_s))
@@ -158,7 +160,7 @@ class TrackStore:
         )
 
     def _window_s(self, now_s: float | None) -> tuple[float, float]:
-        if now_s is None:
+        if now_s is None or not abs(now_s) <= TIME_MAX_S:
             return 0.0, TIME_MAX_S
         return now_s - self.limits.age_max_s, now_s + self.limits.future_max_s
 

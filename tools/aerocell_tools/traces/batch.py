@@ -14,16 +14,25 @@ from aerocell.arrays import Bools, Floats
 from aerocell.errors import UserError, file_error
 from aerocell.geo import LocalFrame, wrap_longitude
 from aerocell.tracks.fixes import on_earth
+from aerocell_tools.traces.checks import check_row_numbers
 from aerocell_tools.traces.files import TraceFile, vehicle_of
 from aerocell_tools.traces.layout import Layout, Naming
 from aerocell_tools.traces.options import ReadOptions
 from aerocell_tools.traces.positions import position_fields, read_coordinates
 from aerocell_tools.traces.report import Report
+from aerocell_tools.traces.tables.cells import is_blank
 from aerocell_tools.traces.tables.scan import Field, Rows, scan
 from aerocell_tools.traces.tables.sources import Scratch
-from aerocell_tools.traces.tables.table import Column, Table, is_blank
-from aerocell_tools.traces.tables.times import Spelling, TimeOptions, TimeReader, time_field
+from aerocell_tools.traces.tables.table import Column, Table
+from aerocell_tools.traces.tables.times import (
+    Spelling,
+    TimeOptions,
+    TimeReader,
+    shown_time,
+    time_fields,
+)
 
+TOTALS = {"total", "totals", "grand total"}
 OFFSET_M_MAX = 500_000  # From the origin. A flat map does not reach further.
 # A few such rows are dropped. If most rows are such, the file is being misread.
 FIX_FOR = {
@@ -89,8 +98,8 @@ class BatchReader:
     def read(self, files: list[TraceFile]) -> Batch:
         table, layout = files[0].table, files[0].layout
         frame = self._frame_for(table, layout)
-        fields = dict(zip(("lat", "lon"), position_fields(table, layout), strict=True))
-        fields["time"], spelling = time_field(*_time_column(table, layout))
+        fields, spelling = time_fields(*_time_column(table, layout))
+        fields["lat"], fields["lon"] = position_fields(table, layout)
         if isinstance(layout.vehicle, int):
             fields["vehicle"] = Field(table.columns[layout.vehicle].text_sql)
         rows = scan(self._database, [file.table for file in files], fields, self._scratch)
@@ -104,10 +113,21 @@ class BatchReader:
         if isinstance(layout.vehicle, int) and table.has_own_lines:
             nameless = np.array([is_blank(name) for name in names], bool)[vehicle]
             sieve.drop("no_vehicle", nameless, lambda _: "the vehicle is not given")
+            totals = np.array([name.lower() in TOTALS for name in names], bool)[vehicle]
+            sieve.drop("totals", totals, lambda _: "a row of totals")
 
         time_s = self._read_times(rows, layout, spelling, sieve)
         latitude_deg, longitude_deg = self._read_positions(rows, frame, sieve)
         sieve.refuse_if_misread()
+
+        if isinstance(layout.vehicle, int) and table.has_own_lines:
+            # Row numbers begin again in each file, so one file is judged alone.
+            largest = int(np.argmax(rows.counts))
+            own = np.arange(rows.counts[largest]) + rows.counts[:largest].sum()
+            own = own[sieve.kept[own]]
+            check_row_numbers(
+                files[largest], vehicle[own], time_s[own], self._options, self._report
+            )
 
         report = self._report
         report.rows += sieve.total + sum(file.dropped.total() for file in files)
@@ -125,7 +145,8 @@ class BatchReader:
             raise file_error(
                 table.source.label,
                 "positions are in metres, and the file does not say from where",
-                fix="give the latitude and longitude of x = 0, y = 0, as in --origin 52.52,13.40",
+                fix="give the latitude and longitude of x = 0, y = 0, as in --origin 52.52,13.40;"
+                " columns that hold degrees are named with --lat-column and --lon-column",
             )
         return self._options.origin or LocalFrame(0, 0)
 
@@ -134,7 +155,7 @@ class BatchReader:
         wanted = TimeOptions(
             given.timezone,
             given.date_order,
-            layout.time_unit or given.time_unit,
+            given.time_unit or layout.time_unit,
             given.time_origin_s,
         )
         if layout.times_in_utc:
@@ -142,12 +163,12 @@ class BatchReader:
         return self._time_readers.setdefault(wanted, TimeReader(wanted, self._report.note))
 
     def _read_times(self, rows: Rows, layout: Layout, spelling: Spelling, sieve: _Sieve) -> Floats:
-        times, cells = self._time_reader(layout).read(rows, "time", spelling), rows.cells["time"]
+        times = self._time_reader(layout).read(rows, spelling)
 
         def drop(reason: str, fails: Bools, problem: str) -> None:
-            sieve.drop(reason, fails, lambda row: f"the time {cells.shown(row)} {problem}")
+            sieve.drop(reason, fails, lambda row: f"the time {shown_time(rows, row)} {problem}")
 
-        drop("no_time", cells.blank(), "is not given")
+        drop("no_time", rows.cells["time"].blank(), "is not given")
         drop("clock_change", times.clock_change, "is repeated or skipped as the clocks change")
         drop("bad_time", np.isnan(times.time_s), "cannot be read, or is not in 1970 to 2100")
         return times.time_s
@@ -200,4 +221,4 @@ def _read_vehicles(rows: Rows, layout: Layout) -> tuple[list[str], NDArray[np.in
         names = [vehicle_of(table.source, layout.vehicle) for table in rows.tables]
         return names, np.repeat(np.arange(len(names), dtype=np.int32), rows.counts)
     cells = rows.cells["vehicle"]
-    return [text.strip() for text in cells.texts], cells.text_codes
+    return [text.replace("\0", "").strip() for text in cells.texts], cells.text_codes

@@ -1,6 +1,9 @@
 """Catches files whose every row is valid, but which as a whole are being misread."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from aerocell.arrays import Floats
 from aerocell.errors import file_error
@@ -11,10 +14,12 @@ from aerocell_tools.traces.layout import Naming, heading, list_columns
 from aerocell_tools.traces.options import ReadOptions
 from aerocell_tools.traces.places import locate
 from aerocell_tools.traces.report import Report
-from aerocell_tools.traces.tables.table import columns_like
+from aerocell_tools.traces.tables.cells import mostly
+from aerocell_tools.traces.tables.headings import columns_like
 
 SAMPLE_FIXES = 100_000
 EVIDENCE_MIN = 20  # Rows, before a pattern is taken for more than chance.
+MOMENT_S = 600.0
 JUMP_M_S = 50.0  # No road vehicle is faster.
 ABSURD_M_S = 1000.0
 
@@ -39,22 +44,29 @@ def centre_of(fixes: Fixes) -> tuple[float, float]:
 
 
 def check_row_numbers(
-    file: TraceFile, names: list[str], rows: int, options: ReadOptions, report: Report
+    file: TraceFile,
+    vehicle: NDArray[np.integer[Any]],
+    time_s: Floats,
+    options: ReadOptions,
+    report: Report,
 ) -> None:
-    """`names` are the distinct vehicles among `rows` rows, whatever their times."""
-    column = file.layout.vehicle
-    if isinstance(column, Naming) or options.vehicle_column or not file.table.has_own_lines:
+    """The columns are all of the file's valid rows, whatever time was asked for."""
+    column, table = file.layout.vehicle, file.table
+    if isinstance(column, Naming) or options.vehicle_column or len(vehicle) < 2:
         return
-    if rows < 2 or len(names) < 0.9 * rows:
+    if np.count_nonzero(np.bincount(vehicle)) < 0.9 * len(vehicle):
         return
-    cause = f"{heading(file.table, column)} differs from row to row"
-    # Under a heading such as `vehicle`, it may be one moment's picture of a fleet.
-    is_vague = columns_like([file.table.names[column]], ["|id|uid|name"])
-    is_count = rows >= EVIDENCE_MIN and all(name.isdecimal() for name in names)
-    if is_vague or is_count:
+    cause = f"{heading(table, column)} differs from row to row"
+    is_many = len(vehicle) >= EVIDENCE_MIN
+    if columns_like([table.names[column]], ["|id|uid|name"]):
+        is_row_number = is_many or mostly(r"\d+", table.cells(column))
+    else:
+        # Under a heading such as `vehicle`, it may be one moment's picture of a fleet.
+        is_row_number = is_many and float(np.ptp(np.quantile(time_s, (0.1, 0.9)))) > MOMENT_S
+    if is_row_number:
         raise file_error(
-            file.table.source.label,
-            f"{cause}, so it looks like a row number, not a vehicle; {list_columns(file.table)}",
+            table.source.label,
+            f"{cause}, so it looks like a row number, not a vehicle; {list_columns(table)}",
             fix="name the vehicle with --vehicle-column (even if it is this one),"
             " or give --vehicle-per-file",
         )
@@ -112,8 +124,10 @@ def check_order(fixes: Fixes, file: TraceFile, options: ReadOptions, report: Rep
             f" swapped, they would lie around {mirror}",
             fix="give --swap-lat-lon, or --no-swap-lat-lon if they are right as they are",
         )
+    other = f" (they would then lie around {mirror})" if ratio > 1 else ""
     report.note(
-        f"the fixes lie around {here}; if latitude and longitude are swapped, give --swap-lat-lon"
+        f"the fixes lie around {here}; if latitude and longitude are swapped{other},"
+        " give --swap-lat-lon"
     )
     if abs(latitude_deg - longitude_deg) > 3:
         mirrored = np.abs(fixes.latitude_deg - longitude_deg) < 1

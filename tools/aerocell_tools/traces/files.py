@@ -24,6 +24,7 @@ from aerocell_tools.traces.layout import (
 )
 from aerocell_tools.traces.options import ReadOptions
 from aerocell_tools.traces.tables import parquet
+from aerocell_tools.traces.tables.cells import mostly
 from aerocell_tools.traces.tables.sources import Scratch, Source
 from aerocell_tools.traces.tables.table import OtherContent, Table
 from aerocell_tools.traces.tables.text import describe_text, read_head, write_rows
@@ -93,7 +94,7 @@ class FileOpener:
             title_lines=GEOLIFE_TITLE_LINES * is_geolife,
         )
         polyline = find_column(table, "lat", None, POLYLINE_NAMES)
-        if polyline is not None and table.cells(polyline)[:1] >= ["["]:
+        if polyline is not None and mostly(r"\[.*", table.cells(polyline)):
             vehicle = find_vehicle(table, options)
             time = find_column(table, "time", options.time_column, TIME_NAMES)
             if isinstance(vehicle, int) and time is not None:

@@ -1,19 +1,15 @@
 """Works out which columns of a table hold the vehicle, the time and the position."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
 from aerocell.errors import file_error
 from aerocell_tools.traces.options import ReadOptions
-from aerocell_tools.traces.tables.table import (
-    OtherContent,
-    Table,
-    columns_called,
-    columns_like,
-    mostly,
-    printable,
-)
+from aerocell_tools.traces.tables.cells import mostly, printable
+from aerocell_tools.traces.tables.headings import columns_called, columns_like
+from aerocell_tools.traces.tables.table import OtherContent, Table
 
 # Each list holds patterns for a heading's words, best first.
 ID = r" ?(id|ref|no|nr|num|number|name|label|code)"
@@ -52,9 +48,10 @@ X_NAMES = (r"(vehicle |pos |position )?(x|east|easting)( (m|coord))?",)
 POINT_NAMES = (r"geometry|geom|the geom|wkt|point|position|location|coordinates|lat ?(lon|lng)",)
 POLYLINE_NAMES = (r"polyline",)
 
-DECIMAL = r"[-+]?\d+[.,]\d+"
+DECIMAL = r"[-+]?\d+[.,]\d+([eE][-+]?\d+)?"
 DEGREES = rf"{DECIMAL}|[-+]?\d{{1,3}}"
-WRITTEN = r"\d+[-/.]\d+[-/.]\d+[ T]\d+:.*"
+WRITTEN = r"\w+\W+\w+\W+\w+[, T]+\d+:.*"
+CLOCK = r"\d\d?:\d\d[^-/]*([-+][\d:]+)?"
 
 
 class Naming(Enum):
@@ -78,7 +75,7 @@ class Layout:
     in_metres: bool = False
     point_lat_first: bool = False
     order_assumed: bool = False  # No heading says which of the two is the latitude.
-    times_in_utc: bool = False  # The format says so, though its times do not.
+    times_in_utc: bool = False  # The format or the heading says so, though the times do not.
     time_unit: str | None = None
 
     def describe(self, table: Table) -> str:
@@ -153,10 +150,19 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
             f"no column was recognised for {', '.join(missing)}; {list_columns(table)}",
             fix="give names or numbers with " + ", ".join(f"--{role}-column" for role in missing),
         )
-    if date is None and mostly(r"\d\d?:\d\d[^-/]*([-+][\d:]+)?", table.cells(time)):
+    # A small number beside a date is a time of day too, such as 150000.
+    of_day = CLOCK if options.time_unit else CLOCK + r"|\d{1,6}(\.\d+)?"
+    if date is None and mostly(of_day, table.cells(time)):
         date = find_column(table, "date", None, DATE_NAMES)
+        date = None if date == time else date
 
     layout = Layout("table" if table.dialect else "Parquet", vehicle, time, lat, lon, date)
+    said = set(re.findall(r"[a-z]+", table.names[time].lower()))
+    layout = replace(
+        layout,
+        times_in_utc=bool(said & {"utc", "gmt"}),
+        time_unit="ms" if said & {"ms", "millis", "milliseconds"} else None,
+    )
     if lat == lon:
         is_wkt = mostly(r"(?i).*POINT.*", table.cells(lat))
         return replace(layout, point_lat_first=not is_wkt, order_assumed=True)
@@ -198,9 +204,10 @@ def look_like_degrees(xs: list[str], ys: list[str]) -> bool:
 
 def _known_layout(table: Table) -> Layout | None:
     def is_like(*patterns: str) -> bool:
-        return len(patterns) == len(table.columns) and all(
+        then_empty = [*patterns, *[""] * (len(table.columns) - len(patterns))]
+        return len(then_empty) == len(table.columns) and all(
             mostly(pattern, [row[at] for row in table.sample[:9]])
-            for at, pattern in enumerate(patterns)
+            for at, pattern in enumerate(then_empty)
         )
 
     if is_like(DEGREES, DEGREES, "[01]", r"\d{9,13}"):

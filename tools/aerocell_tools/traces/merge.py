@@ -29,7 +29,10 @@ class Merger:
         time_s = batch.time_s
         if not len(time_s):
             return
-        self.span_s = (min(self.span_s[0], time_s.min()), max(self.span_s[1], time_s.max()))
+        self.span_s = (
+            float(time_s.min(initial=self.span_s[0])),
+            float(time_s.max(initial=self.span_s[1])),
+        )
         inside = (time_s >= self._window_s[0]) & (time_s < self._window_s[1])
         self.outside += len(inside) - int(np.count_nonzero(inside))
         kept = slice(None) if inside.all() else inside

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from aerocell.errors import UserError, describe_os_error, file_error
 from aerocell.tracks.fixes import Fixes
 from aerocell_tools.traces import checks
@@ -18,9 +16,10 @@ from aerocell_tools.traces.layout import Layout
 from aerocell_tools.traces.merge import Merger
 from aerocell_tools.traces.options import ReadOptions
 from aerocell_tools.traces.report import Report
+from aerocell_tools.traces.tables.cells import printable
 from aerocell_tools.traces.tables.database import connect
 from aerocell_tools.traces.tables.sources import Scratch, Sources
-from aerocell_tools.traces.tables.table import OtherContent, printable
+from aerocell_tools.traces.tables.table import OtherContent
 
 BATCH_BYTES = 24 << 20
 BATCH_FILES_MAX = 500
@@ -96,14 +95,6 @@ def _read_into(merger: Merger, path: Path, options: ReadOptions, report: Report)
     ):
         scratch = Scratch(Path(folder))
         reader = BatchReader(options, report, scratch, database.cursor())
-
-        def read(files: list[TraceFile]) -> None:
-            batch = reader.read(files)
-            names = [batch.names[at] for at in np.flatnonzero(np.bincount(batch.vehicle))]
-            if len(names) > len(files):
-                checks.check_row_numbers(files[0], names, len(batch.vehicle), options, report)
-            merger.add(batch)
-
         # One batch is parsed while the next is unpacked.
         parsing: Future[None] | None = None
         for files in _batches(
@@ -112,7 +103,7 @@ def _read_into(merger: Merger, path: Path, options: ReadOptions, report: Report)
             kinds.setdefault(files[0].layout, files[0])
             if parsing:
                 parsing.result()
-            parsing = parser.submit(read, files)
+            parsing = parser.submit(lambda batch: merger.add(reader.read(batch)), files)
         if parsing:
             parsing.result()
     return list(kinds.values())

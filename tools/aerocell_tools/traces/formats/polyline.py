@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import msgspec
 
 from aerocell.errors import file_error
-from aerocell_tools.traces.tables.table import Table, columns_like
+from aerocell_tools.traces.tables.headings import columns_like
+from aerocell_tools.traces.tables.table import Table
 from aerocell_tools.traces.tables.text import read_records
 
 INTERVAL_S = 15

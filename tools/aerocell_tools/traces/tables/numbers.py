@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from aerocell.arrays import Floats
 from aerocell_tools.traces.tables.scan import Cells, Field
@@ -38,7 +39,8 @@ def unwrap(text: str) -> str:
 
 def parse_number(text: str) -> float:
     """NaN unless the text can only mean one number."""
-    text = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", unwrap(text))
+    text = unicodedata.normalize("NFKC", unwrap(text))
+    text = re.sub(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))", "", text)
     if accounting := re.fullmatch(r"\((.*)\)|(.*\d)-", text):
         text = "-" + (accounting[1] or accounting[2] or "")
     if COMMA_OR_THOUSANDS.fullmatch(text):

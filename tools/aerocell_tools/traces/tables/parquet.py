@@ -6,9 +6,10 @@ from typing import Any
 import duckdb
 
 from aerocell.errors import UserError, file_error
+from aerocell_tools.traces.tables.cells import printable
 from aerocell_tools.traces.tables.database import quote_name, quote_paths
 from aerocell_tools.traces.tables.sources import Source
-from aerocell_tools.traces.tables.table import SAMPLE_ROWS, Column, Kind, Table, printable
+from aerocell_tools.traces.tables.table import SAMPLE_ROWS, Column, Kind, Table
 
 MAGIC = b"PAR1"
 

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aerocell.arrays import Bools, Floats, Ints
+from aerocell_tools.traces.tables.cells import is_blank, printable
 from aerocell_tools.traces.tables.database import quote_paths, quote_text
 from aerocell_tools.traces.tables.parquet import damaged, parquet_sql
 from aerocell_tools.traces.tables.sources import CHUNK_BYTES, Scratch
-from aerocell_tools.traces.tables.table import Table, is_blank, printable
+from aerocell_tools.traces.tables.table import Table
 from aerocell_tools.traces.tables.text import tidy
 
 WHOLE, EMPTY, SHORT, LONG = range(4)
@@ -52,7 +53,8 @@ class Cells:
     def shown(self, row: int) -> str:
         rows = np.arange(len(self.numbers))[self.text_rows]
         if len(place := np.flatnonzero(rows == row)):
-            return f"`{printable(self.texts[self.text_codes[place[0]]])}`"
+            text = self.texts[self.text_codes[place[0]]].strip()
+            return f"`{printable(text)}`" if text else "(empty)"
         return f"`{self.numbers[row]:.15g}`"
 
 
@@ -141,20 +143,18 @@ def _load(
     database: duckdb.DuckDBPyConnection, tables: list[Table], fields: Mapping[str, Field]
 ) -> Ints:
     rows_sql, shape_sql = _rows_and_shape_sql(tables)
-    converted, kept = [], []
+    converted = ["*", "file_index::INTEGER AS scan_file", f"({shape_sql})::UTINYINT AS scan_shape"]
+    kept = ["scan_file AS file", "scan_shape AS shape"]
     for name, field in fields.items():
-        converted.append(f"{field.text_sql} AS {name}_cell")
-        text_sql = f"coalesce({name}_cell, '')"
+        text_sql = f"coalesce({field.text_sql}, '')"
         if field.number_sql:
-            converted.append(f"{field.number_sql} AS {name}_number")
-            kept.append(f"{name}_number")
-            text_sql = f"if({name}_number IS NULL, {text_sql}, NULL)"
+            converted.append(f"{field.number_sql} AS scan_{name}")
+            kept.append(f"scan_{name} AS {name}_number")
+            text_sql = f"if(scan_{name} IS NULL, {text_sql}, NULL)"
         kept.append(f"{text_sql} AS {name}_text")
     database.execute(f"""
-        CREATE OR REPLACE TABLE scanned AS SELECT file, shape, {", ".join(kept)} FROM (
-            SELECT file_index::INTEGER AS file, ({shape_sql})::UTINYINT AS shape,
-                {", ".join(converted)}
-            FROM {rows_sql})""")
+        CREATE OR REPLACE TABLE scanned AS
+        SELECT {", ".join(kept)} FROM (SELECT {", ".join(converted)} FROM {rows_sql})""")
     counts = np.zeros(len(tables), np.int64)
     for file, count in database.execute(
         "SELECT file, count(*) FROM scanned GROUP BY file"

@@ -18,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from aerocell.errors import UserError, file_error
+from aerocell_tools.traces.tables.cells import printable
 
 FILES_MAX = 200_000
 NESTING_MAX = 3  # Archives in archives; `.tar.gz` is one level.
@@ -70,10 +71,15 @@ class _Budgeted:
     def __init__(self, stream: IO[bytes], spend: Callable[[int], None]) -> None:
         self._stream = stream
         self._spend = spend
+        self.size = 0
+        self.size_less_zeros = 0  # Up to the last byte that is not zero.
 
     def read(self, size: int) -> bytes:
         data = self._stream.read(size)
         self._spend(len(data))
+        if content := data.rstrip(b"\0"):
+            self.size_less_zeros = self.size + len(content)
+        self.size += len(data)
         return data
 
 
@@ -161,10 +167,14 @@ class Sources:
                         yield self._member(source, entry.name, path)
             while budgeted.read(CHUNK_BYTES):  # The checksum is at the very end.
                 pass
+            # tarfile takes a missing or broken header for the end, which is really marked by zeros.
+            if not budgeted.size_less_zeros <= archive.offset <= budgeted.size - tarfile.BLOCKSIZE:
+                raise EOFError("it breaks off before its end")
 
     def _member(self, archive: Source, name: str, path: Path) -> Source:
         inner = PurePosixPath(name.lstrip("/"))
-        return Source(f"{archive.label}/{inner}", archive.name.parent / inner, path)
+        within = inner if archive.path == self._root else archive.name / inner
+        return Source(f"{archive.label}/{printable(str(inner), 200)}", within, path)
 
     def _copy(self, content: IO[bytes], *, charged: bool = True) -> Path:
         path = self._scratch.new_path()

@@ -31,9 +31,9 @@ def read_head(source: Source, encoding: str) -> list[str]:
         text = codecs.getincrementaldecoder(encoding)().decode(head, final=is_all)
     except UnicodeError as error:
         raise _encoding_error(source, encoding, error) from None
-    if "\0" in text[:512]:
+    if 4 * text.count("\0", 0, 512) > len(text[:512]):
         raise _encoding_error(source, encoding, None)
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # The last piece is what was left unsplit, or a line that the head cut short.
     return (text + "\n" * is_all).split("\n", TITLE_LINES_MAX + SAMPLE_ROWS)[:-1] or [text]
 
@@ -132,7 +132,8 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
                     raise file_error(source.label, cause, fix=fix, line=number)
                 if not line:
                     return
-                yield line.removeprefix("\ufeff") if number == 1 else line
+                # A logger that loses power leaves NULs.
+                yield line.removeprefix("\ufeff").replace("\0", "")
         except UnicodeError as error:
             raise _encoding_error(source, encoding, error) from None
 
@@ -151,8 +152,11 @@ def read_records(table: Table) -> Iterator[list[str]]:
     lines_read = 0
     try:
         for cells in reader:
-            yield cells
-            yield from itertools.repeat([], reader.line_num - lines_read - 1)
+            if later_lines := reader.line_num - lines_read - 1:
+                yield [" ".join(cell.splitlines()) for cell in cells]
+                yield from itertools.repeat([], later_lines)
+            else:
+                yield cells
             lines_read = reader.line_num
     except csv.Error as error:
         raise file_error(
@@ -168,12 +172,11 @@ def tidy(table: Table, path: Path) -> Table:
     assert table.dialect
     width = len(table.columns)
 
-    def flatten(cells: list[str]) -> list[str]:
-        beyond = ["".join(cells[width:])] if len(cells) > width else []
-        return [" ".join(cell.splitlines()) for cell in cells[:width] + beyond] or ["", ""]
+    def fit(cells: list[str]) -> list[str]:
+        return [*cells[:width], "".join(cells[width:])] if len(cells) > width else cells or ["", ""]
 
     skipped = table.dialect.lines_before_data
-    write_rows(path, [["", ""]] * skipped, map(flatten, read_records(table)))
+    write_rows(path, [["", ""]] * skipped, map(fit, read_records(table)))
     return replace(table, source=replace(table.source, path=path), dialect=Dialect(",", skipped))
 
 
@@ -186,7 +189,8 @@ def _encoding_error(source: Source, encoding: str, error: UnicodeError | None) -
     byte = (
         f" (byte {error.object[error.start]:#x})" if isinstance(error, UnicodeDecodeError) else ""
     )
-    return file_error(
+    is_meant_as_table = source.name.suffix.lower() in (".csv", ".tsv", ".txt")
+    return (file_error if is_meant_as_table else OtherContent.at)(
         source.label,
         f"not {encoding.upper()} text{byte}",
         fix="save it as UTF-8, or give its encoding, as in --encoding cp1252 or --encoding utf-16",

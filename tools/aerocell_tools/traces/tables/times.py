@@ -10,11 +10,12 @@ from enum import Enum
 import numpy as np
 
 from aerocell.arrays import Bools, Floats
-from aerocell.errors import file_error
+from aerocell.errors import UserError, file_error
 from aerocell.tracks.fixes import TIME_MAX_S
+from aerocell_tools.traces.tables.cells import is_blank, mostly, printable
 from aerocell_tools.traces.tables.numbers import has_decimal_comma, number_field, parse_number
 from aerocell_tools.traces.tables.scan import Cells, Field, Rows
-from aerocell_tools.traces.tables.table import Column, Kind, is_blank, mostly, printable
+from aerocell_tools.traces.tables.table import Column, Kind
 from aerocell_tools.traces.tables.written import (
     Written,
     midnight_s,
@@ -28,7 +29,13 @@ SPREADSHEET_DAY_OF_1970 = 25_569
 EPOCH_MIN_S = 315_532_800.0
 ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?"
 ISO_WITH_OFFSET = ISO + r"(Z|[-+]\d\d(:?\d\d)?)"
+NUMBER = r"[-+]?([\d.,]|\W(?=\d{3}\b)(?<![-/:]))+([eE][-+]?\d+)?"
 COMPACT = r"(19|20)\d{12}"
+CLOCKS = {
+    r"\d\d?:\d\d:\d\d": "%H:%M:%S",
+    r"\d\d?:\d\d:\d\d [AP]M": "%I:%M:%S %p",
+    r"\d\d?:\d\d": "%H:%M",
+}
 QUARTER_HOUR_S = 900  # Clocks change only on these.
 
 
@@ -54,24 +61,33 @@ class Times:
     clock_change: Bools  # A local time that happened twice, or never.
 
 
-def time_field(column: Column, sample: list[str]) -> tuple[Field, Spelling]:
+def time_fields(column: Column, sample: list[str]) -> tuple[dict[str, Field], Spelling]:
+    """What to scan for: `time`, and `date` where the two are quicker to read apart."""
     text_sql = column.text_sql
 
-    def written(pattern: str, type_sql: str) -> Field:
+    def time_is(number_sql: str) -> dict[str, Field]:
+        return {"time": Field(text_sql, number_sql)}
+
+    def iso(pattern: str, type_sql: str) -> dict[str, Field]:
         time_sql = f"epoch_us(try_cast({text_sql} AS {type_sql})) / 1e6"
-        return Field(text_sql, f"if(regexp_full_match({text_sql}, '{pattern}'), {time_sql}, NULL)")
+        return time_is(f"if(regexp_full_match({text_sql}, '{pattern}'), {time_sql}, NULL)")
 
     if column.kind in (Kind.UTC_TIME, Kind.LOCAL_TIME):
         spelling = Spelling.UTC if column.kind is Kind.UTC_TIME else Spelling.LOCAL
-        return Field(text_sql, f"epoch_us({column.sql}) / 1e6"), spelling
+        return time_is(f"epoch_us({column.sql}) / 1e6"), spelling
     if mostly(COMPACT, sample):
-        time_sql = f"epoch(try_strptime({text_sql}, '%Y%m%d%H%M%S'))"
-        return Field(text_sql, time_sql), Spelling.LOCAL
-    if column.kind is Kind.NUMBER or mostly(r"[-+]?[\d.,]+([eE][-+]?\d+)?", sample):
-        return number_field(column, decimal_comma=has_decimal_comma(sample)), Spelling.NUMBER
+        return time_is(f"epoch(try_strptime({text_sql}, '%Y%m%d%H%M%S'))"), Spelling.LOCAL
+    if column.kind is Kind.NUMBER or mostly(NUMBER, sample):
+        field = number_field(column, decimal_comma=has_decimal_comma(sample))
+        return {"time": field}, Spelling.NUMBER
     if mostly(ISO_WITH_OFFSET, sample):
-        return written(ISO_WITH_OFFSET, "TIMESTAMPTZ"), Spelling.UTC
-    return written(ISO, "TIMESTAMP"), Spelling.LOCAL
+        return iso(ISO_WITH_OFFSET, "TIMESTAMPTZ"), Spelling.UTC
+    for pattern, clock in CLOCKS.items():
+        if mostly(rf"\S+ {pattern}", sample) and not mostly(ISO, sample):
+            clock_sql = f"try_strptime(substr({text_sql}, strpos({text_sql}, ' ') + 1), '{clock}')"
+            date = Field(f"split_part({text_sql}, ' ', 1)")
+            return time_is(f"epoch({clock_sql}::TIME)") | {"date": date}, Spelling.LOCAL
+    return iso(ISO, "TIMESTAMP"), Spelling.LOCAL
 
 
 class TimeReader:
@@ -82,8 +98,10 @@ class TimeReader:
         self._note = note
         self._date_order = options.date_order
 
-    def read(self, rows: Rows, field: str, spelling: Spelling) -> Times:
-        cells = rows.cells[field]
+    def read(self, rows: Rows, spelling: Spelling) -> Times:
+        """`rows` were scanned for `time_fields`, which also gave `spelling`."""
+        cells = rows.cells["time"]
+        days_s = self._read_dates_apart(rows) if "date" in rows.cells else 0.0
         numbers = np.array([math.nan if ":" in t else parse_number(t) for t in cells.texts])
         written_s, written_is_local = self._read_written(rows, cells, np.isnan(numbers))
         is_local = np.full(len(rows), spelling is Spelling.LOCAL)
@@ -95,7 +113,7 @@ class TimeReader:
             time_s = self._read_numbers(time_s, rows)
             numbers_s = np.full(len(numbers), np.nan)
         else:
-            time_s = cells.numbers.copy()
+            time_s = cells.numbers + days_s
             numbers_s = _from_epoch(numbers)
         of_texts_s = np.fmax(written_s, numbers_s)[cells.text_codes]
         time_s[cells.text_rows] = np.fmax(time_s[cells.text_rows], of_texts_s)
@@ -140,25 +158,19 @@ class TimeReader:
             if not is_blank(cells.texts[code]) and (written := split_time(cells.texts[code]))
         }
 
-        def refuse(code: int, problem: str, fix: str) -> Exception:
-            row = int(np.argmax(cells.where_text(cells.texts[code].__eq__)))
-            return file_error(rows.place(row), f"the time {cells.shown(row)} {problem}", fix=fix)
-
         example_of = {written.date: code for code, written in split.items()}
-        orders = [self._date_order] if self._date_order else possible_orders(example_of)
-        for date in sorted(example_of):
-            if len({midnight_s(date, order) for order in orders}) > 1:
-                problem = "does not show the order of day, month and year"
-                raise refuse(example_of[date], problem, "give it with --date-order dmy, mdy or ymd")
-        if len(orders) == 1:
-            self._date_order = orders[0]  # It holds for the files to come.
-        starts_s = {date: midnight_s(date, orders[0]) for date in example_of}
+
+        def row_of(code: int) -> int:
+            return int(np.argmax(cells.where_text(cells.texts[code].__eq__)))
+
+        starts_s = self._read_dates(rows, list(example_of), lambda date: row_of(example_of[date]))
         time_s, is_local = np.full(len(wanted), np.nan), np.zeros(len(wanted), bool)
         for code, written in split.items():
             if (start_s := starts_s[written.date]) is not None:
                 if written.zone_name and self.options.zone is None:
                     problem = f"names its zone as {printable(written.zone_name).upper()}"
-                    raise refuse(code, problem, "give the zone, as in --timezone America/Chicago")
+                    fix = "give the zone, as in --timezone America/Chicago"
+                    raise _refusal(rows, row_of(code), problem, fix)
                 time_s[code] = start_s + written.clock_s - (written.offset_s or 0)
                 is_local[code] = written.offset_s is None
             elif not written.date and self.options.origin_s is not None:
@@ -169,8 +181,43 @@ class TimeReader:
             and np.isnan(cells.numbers).all()
         ):
             fix = "name a --date-column, or give the day's start, as in --time-origin 2024-05-01"
-            raise refuse(example_of[""], "has no date", fix)
+            raise _refusal(rows, row_of(example_of[""]), "has no date", fix)
         return time_s, is_local
+
+    def _read_dates_apart(self, rows: Rows) -> Floats:
+        """When each row's day begins, for the rows whose time of day is a number already."""
+        cells, has_clock = rows.cells["date"], ~np.isnan(rows.cells["time"].numbers)
+        dates = [text.lower() for text in cells.texts]
+        used = [dates[code] for code in np.flatnonzero(np.bincount(cells.text_codes[has_clock]))]
+        starts_s = self._read_dates(
+            rows, used, lambda date: int(np.argmax(cells.text_codes == dates.index(date)))
+        )
+        return np.array([starts_s.get(date) for date in dates], np.float64).take(cells.text_codes)
+
+    def _read_dates(
+        self, rows: Rows, dates: list[str], row_of: Callable[[str], int]
+    ) -> dict[str, int | None]:
+        orders = [self._date_order] if self._date_order else possible_orders(dates)
+        for date in sorted(dates):
+            if len({midnight_s(date, order) for order in orders}) > 1:
+                problem = "does not show the order of day, month and year"
+                fix = "give it with --date-order dmy, mdy or ymd"
+                raise _refusal(rows, row_of(date), problem, fix)
+        if len(orders) == 1:
+            self._date_order = orders[0]  # It holds for the files to come.
+        return {date: midnight_s(date, orders[0]) for date in dates}
+
+
+def _refusal(rows: Rows, row: int, problem: str, fix: str) -> UserError:
+    return file_error(rows.place(row), f"the time {shown_time(rows, row)} {problem}", fix=fix)
+
+
+def shown_time(rows: Rows, row: int) -> str:
+    cells = rows.cells["time"]
+    if "date" not in rows.cells or np.isnan(cells.numbers[row]):
+        return cells.shown(row)
+    date = rows.cells["date"].texts[rows.cells["date"].text_codes[row]]
+    return f"`{printable(date)} {timedelta(seconds=cells.numbers[row])}`"
 
 
 def _mostly_undated(split: dict[int, Written]) -> bool:

@@ -1,0 +1,56 @@
+"""The daemon's track store, with the world clock that ages it."""
+
+import asyncio
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from aerocell.tasks import monotonic_s
+from aerocell.tracks.fixes import TIME_MAX_S, Fixes
+from aerocell.tracks.store import Added, TrackStore
+
+EXPIRY_PERIOD_S = 10.0
+REPORT_TIMES_KEPT = 8
+
+
+class Intake:
+    """World time comes from telemetry. Until there is any, it is guessed from the reports."""
+
+    def __init__(self, store: TrackStore) -> None:
+        self.store = store
+        # Each is world time less monotonic time, so that the clock runs on between readings.
+        self._offset_s: float | None = None
+        self._reported_offsets_s: deque[float] = deque(maxlen=REPORT_TIMES_KEPT)
+
+    def set_time(self, time_s: float) -> None:
+        self._offset_s = time_s - monotonic_s()
+
+    def add(
+        self,
+        ids: Sequence[str],
+        time_s: Sequence[float],
+        latitude_deg: Sequence[float],
+        longitude_deg: Sequence[float],
+    ) -> Added:
+        now_s = None if self._offset_s is None else self._now_s()
+        added = self.store.add(ids, time_s, latitude_deg, longitude_deg, now_s=now_s)
+        if now_s is None and added.accepted:
+            newest_s = max(each for each in time_s if 0 <= each <= TIME_MAX_S)
+            self._reported_offsets_s.append(newest_s - monotonic_s())
+        return added
+
+    def snapshot(self, *, history_s: float = math.inf, heard_within_s: float = math.inf) -> Fixes:
+        return self.store.snapshot(
+            self._now_s(), history_s=history_s, heard_within_s=heard_within_s
+        )
+
+    async def keep_expiring(self) -> None:
+        while True:
+            await asyncio.sleep(EXPIRY_PERIOD_S)
+            self.store.expire(self._now_s())
+
+    def _now_s(self) -> float:
+        if self._offset_s is not None:
+            return monotonic_s() + self._offset_s
+        # The second latest, so that one vehicle's wrong clock does not age every track away.
+        return monotonic_s() + min(sorted(self._reported_offsets_s)[-2:], default=0.0)
