@@ -71,9 +71,10 @@ class Claims:
         request = self.own.request and self.own.request.past_first_leg()
         self.own = replace(self.own, held=self.own.held.past_first_leg(), request=request)
 
-    def hear(self, sender: str, claim: Claim, acknowledged: Mapping[str, int]) -> None:
+    def hear(self, sender: str, claim: Claim, acknowledged: Mapping[str, int]) -> bool:
+        """True if we have cast a new vote."""
         if not self._record(sender, claim):
-            return
+            return False
         if self.own.request is not None and self._must_yield_to(sender, claim, self.own.request):
             self.withdraw()
         if self.own.request is not None and acknowledged.get(self.name) == self.own.request_id:
@@ -82,6 +83,8 @@ class Claims:
             taken_m = self._taken_m(by_all_but=sender)
             if is_clear(claim.request, taken_m, self._clearance_m):
                 self.acknowledged[sender] = claim.request_id
+                return True
+        return False
 
     def hear_of(self, name: str, claim: Claim) -> None:
         """A silent aircraft's last claim, passed on for those that missed it."""
@@ -93,6 +96,18 @@ class Claims:
         self._freed.add(name)
         self.peers.pop(name, None)
         self.acknowledged.pop(name, None)
+
+    def obstacles_m(self, around: Route, height_m: float) -> Floats:
+        """What to plan around: others' routes, their requests, and the air above parked ones."""
+        held, wanted = [claim.held for claim in self.peers.values()], []
+        for claim in self.peers.values():
+            if claim.request:
+                wanted.append(claim.request)
+            if len(claim.held.points_m) == 1:
+                wanted.append(Route.column([*claim.held.station_m[:2], height_m]))
+        # What is only wanted cannot be avoided by an aircraft that is there already.
+        here_m = Route.column(around.station_m).legs_m
+        return _legs_m(held + [r for r in wanted if is_clear(r, here_m, self._clearance_m)])
 
     def _record(self, name: str, claim: Claim) -> bool:
         if name in self.peers and claim.sequence <= self.peers[name].sequence:

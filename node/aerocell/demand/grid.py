@@ -11,7 +11,7 @@ from aerocell.arrays import Floats, Floats32
 
 CELL_M = 100.0
 SIDE_CELLS_MAX = 160  # A wider area gets larger cells.
-_FAINT = 2e-3  # Vehicles in a cell. Rows and columns with less are not sent.
+FAINT = 2e-3  # Vehicles in a cell. Less is not worth sending or solving for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Patch:
     @classmethod
     def of(cls, vehicles: Floats) -> "Patch":
         """The part of a whole grid that holds anything."""
-        rows, columns = np.nonzero(vehicles > _FAINT)
+        rows, columns = np.nonzero(vehicles > FAINT)
         if not len(rows):
             return NO_DEMAND
         window = vehicles[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
@@ -63,6 +63,11 @@ class Grid:
 
     def holds(self, patch: Patch) -> bool:
         return all(part.stop <= side for part, side in zip(patch.window, self.shape, strict=True))
+
+    def occupied(self, vehicles: Floats) -> tuple[Floats, Floats]:
+        """The centres of the cells that hold anything, and what they hold."""
+        cells = vehicles > FAINT
+        return self.centres_m[cells], vehicles[cells]
 
     def spread(self, centres_m: Floats, spread_m: Floats, vehicles: Floats) -> Floats:
         """Lay round Gaussians on the grid. What falls outside the fence is lost."""

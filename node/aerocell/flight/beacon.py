@@ -34,6 +34,7 @@ class Beacon:
     acknowledged: Mapping[str, int]
     silent: Mapping[str, Claim]
     demand: Patch
+    demand_time_s: float
 
     @cached_property
     def vehicles(self) -> float:
@@ -43,8 +44,9 @@ class Beacon:
         """With its demand capped. Raises ValueError if it makes no sense in this scenario."""
         if self.scenario_fingerprint != scenario.fingerprint:
             raise ValueError("the sender flies another area or separation")
-        if not -math.inf < self.time_s <= now_s + CLOCK_AHEAD_MAX_S:
-            raise ValueError("the beacon's time is in the future or not finite")
+        latest_s = now_s + CLOCK_AHEAD_MAX_S
+        if not (0 <= self.time_s <= latest_s and 0 <= self.demand_time_s <= latest_s):
+            raise ValueError("the beacon's time is negative, in the future or not finite")
         if not (0 <= self.energy_wh < math.inf and math.isfinite(self.spare_s)):
             raise ValueError("the beacon's energy is negative or not finite")
         if self.channel >= scenario.radio.channels:

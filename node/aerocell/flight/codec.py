@@ -44,6 +44,7 @@ def encode_beacon(beacon: Beacon) -> bytes:
         acknowledged=beacon.acknowledged,
         silent={name: _encode_claim(claim) for name, claim in beacon.silent.items()},
         demand=_encode_patch(beacon.demand),
+        demand_time_s=beacon.demand_time_s,
     ).SerializeToString()
 
 
@@ -70,6 +71,7 @@ def decode_beacon(data: bytes) -> Beacon:
         acknowledged=dict(message.acknowledged),
         silent={name: _decode_claim(claim) for name, claim in sorted(message.silent.items())},
         demand=_decode_patch(message.demand),
+        demand_time_s=message.demand_time_s,
     )
 
 

@@ -12,6 +12,8 @@ The caller makes one call at a time. Only `solve` may run beside the others:
         store(core.memory())                            # Durably, BEFORE the beacon is sent.
         send(data)                                      # To the whole fleet, over any hops.
 
+`fixes` and `prediction` are read only if `job.needs_vehicles`, which is every second job.
+
 A beacon carries votes, and a voter that forgot one could grant the same airspace twice. So a core
 that restarts must be given the last `memory()`, and a beacon whose memory cannot be stored must
 not be sent. The core then flies on along the route it held.
@@ -23,23 +25,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aerocell.airspace.claims import Claim, Claims, is_clear
+from aerocell.airspace.claims import Claim, Claims
 from aerocell.airspace.route import Route, on_lattice
 from aerocell.arrays import Floats
 from aerocell.demand.grid import NO_DEMAND, grid_over
+from aerocell.demand.memory import DemandMemory
 from aerocell.flight.beacon import Beacon, Phase
 from aerocell.flight.codec import Memory, decode_memory, encode_memory
-from aerocell.flight.planner import Intent, Job, Plan
+from aerocell.flight.peers import Peers
+from aerocell.flight.planner import Intent, Job, Plan, Sensed, Sensing, Steered, Steering
 from aerocell.flight.roster import Standing, departures_s, launches
 from aerocell.flight.routing import Routing
+from aerocell.flight.schedule import Schedule
 from aerocell.forces.policies import DEFAULT
-from aerocell.forces.policy import Decision, Policy, View
+from aerocell.forces.policy import Policy, View
 from aerocell.guard.energy import spare_s
 from aerocell.guard.guard import Guard, is_valid
 from aerocell.guard.state import Setpoint, State
 from aerocell.scenario.scenario import Scenario
-
-SILENT_AFTER_MIN_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -78,25 +81,23 @@ class FlightCore:
         self._claims.peers = {peer: Claim(0, route) for peer, route in starts.items()}
         self._home_m = None if start is None else start.station_m[:2]
         self._channel = list(fleet_names).index(name) % scenario.radio.channels
-        self._located = memory is not None
+        self._restarted, self._located = memory is not None, False
         if memory is not None:
             self._restore(decode_memory(memory))
         self._guard = Guard(scenario, self._claims)
-        self._grid = grid_over(scenario.area)
-        self._silent_after_s = max(SILENT_AFTER_MIN_S, 6 * scenario.link.beacon_period_s)
-        self._heard: dict[str, Beacon] = {}
+        self._peers = Peers(scenario)
+        self._schedule = Schedule(scenario)
         east_m, north_m, height_m = self._claims.own.held.points_m[0].tolist()
         self._state = State(east_m, north_m, height_m, energy_wh=math.nan)
-        self._demand = NO_DEMAND
-        self._remembered: Floats = np.zeros(self._grid.shape)
-        self._decision: Decision | None = None
-        self._refusal: str | None = None
-        self._started_s = self._planned_s = self._beaconed_s = self._requested_s = math.nan
+        self._sensed = Sensed(0.0, NO_DEMAND)
+        self._steered = Steered(Intent.WAIT, self._channel)
+        self._remembered = DemandMemory(grid_over(scenario.area).shape, scenario.planning.memory_s)
+        self._started_s = self._requested_s = math.nan
 
     def set_fleet(self, fleet_names: Sequence[str]) -> None:
         """Change who votes, by one member at a time. One that leaves keeps its airspace."""
         self._claims.voters = frozenset(fleet_names)
-        self._heard = {name: self._heard[name] for name in self._heard if name in fleet_names}
+        self._peers.keep_only(fleet_names)
 
     def release(self, name: str) -> None:
         """Free a removed aircraft's airspace. Tell every aircraft, once it is known to be down."""
@@ -108,28 +109,26 @@ class FlightCore:
         if sender == self.name or sender not in self._claims.voters:
             raise ValueError(f"{sender!r} is not a peer in this fleet")
         beacon = beacon.checked(self.scenario, now_s)
-        if sender in self._heard and beacon.claim.sequence <= self._heard[sender].claim.sequence:
+        if not self._peers.add(sender, beacon):
             return
-        self._heard[sender] = beacon
         for name, claim in beacon.silent.items():
             # A sequence is a time in milliseconds, and none is later than its messenger's.
-            credible = claim.sequence <= beacon.claim.sequence and not self._is_fresh(name, now_s)
-            if credible:
+            if claim.sequence <= beacon.claim.sequence and not self._peers.is_fresh(name, now_s):
                 self._claims.hear_of(name, claim)
-        self._claims.hear(sender, beacon.claim, beacon.acknowledged)
+        self._schedule.has_news |= self._claims.hear(sender, beacon.claim, beacon.acknowledged)
 
     def beacon_due(self, now_s: float) -> bool:
-        return _slot_differs(now_s, self._beaconed_s, self.scenario.link.beacon_period_s)
+        return self._schedule.beacon_due(now_s)
 
     def beacon(self, now_s: float, state: State) -> Beacon:
         self._observe(now_s, state)
-        self._beaconed_s = now_s
+        self._schedule.beaconed_s, self._schedule.has_news = now_s, False
         claims = self._claims
         claims.own = replace(claims.own, sequence=self._next_number(now_s))
         silent = {
             name: claim
             for name, claim in claims.peers.items()
-            if claim.sequence and not self._is_fresh(name, now_s)
+            if claim.sequence and not self._peers.is_fresh(name, now_s)
         }
         return Beacon(
             scenario_fingerprint=self.scenario.fingerprint,
@@ -138,7 +137,8 @@ class FlightCore:
             claim=claims.own,
             acknowledged=dict(claims.acknowledged),
             silent=silent,
-            demand=self._demand,
+            demand=self._sensed.demand,
+            demand_time_s=self._sensed.time_s,
             **vars(self._standing()),
         )
 
@@ -160,58 +160,26 @@ class FlightCore:
         return self._guard.setpoint(now_s, state)
 
     def plan_due(self, now_s: float) -> bool:
-        return _slot_differs(now_s, self._planned_s, self.scenario.planning.period_s)
+        return self._steering_due(now_s) or self._schedule.sensing_due(now_s)
 
     def planning_inputs(self, now_s: float, state: State) -> Job:
         self._observe(now_s, state)
-        claims = self._claims
-        if abs(now_s - self._requested_s) > self._silent_after_s:
-            claims.withdraw()
-        since_last_s = abs(now_s - self._planned_s)
-        self._planned_s = now_s
-        peers = {name: each for name, each in self._heard.items() if self._is_fresh(name, now_s)}
-        serving = {
-            name: peers[name] for name in sorted(peers) if peers[name].phase is Phase.SERVING
-        }
-        route = claims.own.request or claims.own.held
-        standing = self._standing()
-        return Job(
-            policy=self.policy,
-            intent=self._intent(now_s, standing, peers),
-            view=self._view(now_s, route, standing, serving, peers),
-            routing=Routing(
-                self.scenario,
-                route,
-                self._home(),
-                self._obstacles_m(route),
-                wants_way_home=standing.spare_s < self.scenario.battery.way_home_within_s,
-            ),
-            position_m=np.array(standing.position_m[:2]),
-            peers_m=np.array([each.position_m[:2] for each in serving.values()]).reshape(-1, 2),
-            remembered_for_s=abs(now_s - self._started_s),
-            since_last_s=0.0 if math.isnan(since_last_s) else since_last_s,
-        )
+        if self._schedule.steering_waits:
+            self._schedule.steering_waits = False
+            return self._steering(now_s)
+        self._schedule.sensed_s = now_s
+        others_m = [beacon.position_m for beacon in self._peers.serving(now_s).values()]
+        listeners_m = np.array([self._state.position_m, *others_m])[:, :2]
+        return Sensing(self.scenario, now_s, listeners_m, self.policy.looks_ahead)
 
     def adopt(self, plan: Plan) -> None:
         """A plan may come late. Its route is dropped if the aircraft has moved on meanwhile."""
-        self._demand, self._remembered, self._channel = plan.demand, plan.remembered, plan.channel
-        self._decision, self._refusal = plan.decision, None
-        claims = self._claims
-        held = claims.own.held
-        if self.phase is Phase.LEAVING:
+        if isinstance(plan, Sensed):
+            self._sensed = plan
+            self._schedule.steering_waits = self._schedule.has_news = True
             return
-        if plan.intent is Intent.LEAVE and held.ends_at(self._home()):
-            claims.hold(held.without_waiting())
-        elif plan.onward is not None:
-            if claims.own.request or (plan.onward.points_m[0] != held.station_m).any():
-                self._refusal = "an earlier request was not settled in time"
-                return
-            route = held.then(plan.onward)
-            self._refusal = self._guard.refusal(route, self._state)
-            if self._refusal is None:
-                self._requested_s = self._planned_s
-                if not claims.request(route, self._next_number(self._planned_s)):
-                    self._refusal = "another aircraft has that airspace"
+        self._channel = plan.channel
+        self._steered = replace(plan, refusal=self._follow(plan) or plan.refusal)
 
     @property
     def phase(self) -> Phase:
@@ -231,9 +199,9 @@ class FlightCore:
             channel=self._channel,
             station_m=tuple(held.station_m.tolist()),
             has_way_home=held.ends_at(self._home()),
-            peers_heard=tuple(sorted(name for name in self._heard if self._is_fresh(name, now_s))),
-            force_shares=self._decision.shares if self._decision else {},
-            refusal=self._refusal,
+            peers_heard=tuple(self._peers.fresh(now_s)),
+            force_shares=self._steered.decision.shares if self._steered.decision else {},
+            refusal=self._steered.refusal,
         )
 
     def _restore(self, memory: Memory) -> None:
@@ -251,17 +219,18 @@ class FlightCore:
         if not is_valid(state):
             return
         self._state = state
-        if not self._located:
-            self._located = True
-            if self._home_m is None or state.height_m < self.scenario.fleet.position_error_m:
-                self._home_m = on_lattice(state.position_m[:2])
-            self._guard.locate(state)
+        if self._located:
+            return
+        self._located = True
+        if self._restarted:
+            self._guard.resume(state)
+            return
+        if self._home_m is None or state.height_m < self.scenario.fleet.position_error_m:
+            self._home_m = on_lattice(state.position_m[:2])
+        self._guard.locate(state)
 
     def _home(self) -> Floats:
         return self._claims.own.held.points_m[0, :2] if self._home_m is None else self._home_m
-
-    def _is_fresh(self, name: str, now_s: float) -> bool:
-        return name in self._heard and now_s - self._heard[name].time_s <= self._silent_after_s
 
     def _next_number(self, now_s: float) -> int:
         return max(self._claims.own.sequence + 1, int(now_s * 1000))
@@ -276,41 +245,53 @@ class FlightCore:
         energy_wh = min(state.energy_wh, 1e9) if state.energy_wh > 0 else 0.0
         return Standing(self.phase, state.position_m, energy_wh, min(max(spare, -1e9), 1e9))
 
-    def _intent(self, now_s: float, own: Standing, peers: dict[str, Beacon]) -> Intent:
-        fleet = {
-            name: Standing(b.phase, b.position_m, b.energy_wh, b.spare_s - (now_s - b.time_s))
-            for name, b in peers.items()
-        } | {self.name: own}
+    def _steering_due(self, now_s: float) -> bool:
+        schedule = self._schedule
+        return schedule.steering_waits and (
+            schedule.waited_enough(now_s)
+            or self._peers.have_sensed(
+                self._claims.voters - {self.name}, schedule.period_start_s(now_s), now_s
+            )
+        )
+
+    def _steering(self, now_s: float) -> Steering:
+        claims, scenario = self._claims, self.scenario
+        if not abs(now_s - self._requested_s) <= self._peers.silent_after_s:
+            claims.withdraw()
+        route = claims.own.request or claims.own.held
+        own = self._standing()
+        routing = Routing(
+            scenario,
+            route,
+            self._home(),
+            claims.obstacles_m(route, scenario.fleet.height_m),
+            wants_way_home=own.spare_s < scenario.battery.way_home_within_s,
+        )
+        return Steering(self.policy, self._intent(now_s, own), self._view(now_s, route), routing)
+
+    def _intent(self, now_s: float, own: Standing) -> Intent:
+        fleet = self._peers.standings(now_s) | {self.name: own}
+        patience_s = self._peers.silent_after_s
         if own.phase is Phase.SERVING:
             in_s = departures_s(self.scenario, fleet)[self.name]
             # Without a way home, there must still be time to ask for one.
-            asking_s = 0 if self._claims.own.held.ends_at(self._home()) else self._silent_after_s
+            asking_s = 0 if self._claims.own.held.ends_at(self._home()) else patience_s
             leaves = in_s < self.scenario.planning.period_s + asking_s
             return Intent.LEAVE if leaves else Intent.SERVE
         # Until it has listened for a while, it cannot tell how many are up already.
-        informed = now_s - self._started_s > self._silent_after_s or (
-            len(fleet) == len(self._claims.voters)
-        )
+        informed = now_s - self._started_s > patience_s or len(fleet) == len(self._claims.voters)
         launch = informed and self.name in launches(self.scenario, fleet)
         return Intent.SERVE if launch else Intent.WAIT
 
-    def _view(
-        self,
-        now_s: float,
-        route: Route,
-        own: Standing,
-        serving: dict[str, Beacon],
-        peers: dict[str, Beacon],
-    ) -> View:
+    def _view(self, now_s: float, route: Route) -> View:
         rows = {
             name: ((b.claim.request or b.claim.held).station_m[:2], b.channel, b.energy_wh)
-            for name, b in serving.items()
-        } | {self.name: (route.station_m[:2], self._channel, own.energy_wh)}
+            for name, b in self._peers.serving(now_s).items()
+        } | {self.name: (route.station_m[:2], self._channel, self._standing().energy_wh)}
         names = tuple(sorted(rows))
         stations_m, channels, energy_wh = map(np.array, zip(*map(rows.get, names), strict=True))
-        demand = np.zeros(self._grid.shape)
-        for name in sorted(peers):
-            demand[peers[name].demand.window] += peers[name].demand.vehicles
+        demand = self._peers.demand_with(self._sensed.demand, now_s)
+        self._remembered.add(demand, now_s)
         return View(
             scenario=self.scenario,
             now_s=now_s,
@@ -320,27 +301,26 @@ class FlightCore:
             channels=channels,
             energy_wh=energy_wh,
             home_m=self._home(),
-            grid=self._grid,
+            grid=grid_over(self.scenario.area),
             demand=demand,
-            remembered=self._remembered,
+            remembered=self._remembered.mean,
         )
 
-    def _obstacles_m(self, route: Route) -> Floats:
-        """Others' routes, their requests, and the air above those that are parked."""
-        fleet = self.scenario.fleet
-        taken, wanted = [np.empty((0, 2, 3))], []
-        for claim in self._claims.peers.values():
-            taken.append(claim.held.legs_m)
-            if claim.request:
-                wanted.append(claim.request)
-            if len(claim.held.points_m) == 1:
-                wanted.append(Route.column([*claim.held.station_m[:2], fleet.height_m]))
-        # What is only wanted cannot be avoided by an aircraft that is there already.
-        here_m = Route.column(route.station_m).legs_m
-        taken += [each.legs_m for each in wanted if is_clear(each, here_m, fleet.clearance_m)]
-        return np.concatenate(taken)
-
-
-def _slot_differs(now_s: float, last_s: float, period_s: float) -> bool:
-    """Periods are counted from the epoch, so that the whole fleet keeps one beat."""
-    return math.isnan(last_s) or now_s // period_s != last_s // period_s
+    def _follow(self, plan: Steered) -> str | None:
+        """Ask the fleet for the plan's route, or say why not."""
+        claims, held = self._claims, self._claims.own.held
+        if self.phase is Phase.LEAVING:
+            return None
+        if plan.intent is Intent.LEAVE and held.ends_at(self._home()):
+            claims.hold(held.without_waiting())
+            return None
+        if plan.onward is None:
+            return "no way home is free" if plan.intent is Intent.LEAVE else None
+        if claims.own.request or (plan.onward.points_m[0] != held.station_m).any():
+            return "an earlier request was not settled in time"
+        route = held.then(plan.onward)
+        if refusal := self._guard.refusal(route, self._state):
+            return refusal
+        self._requested_s, self._schedule.has_news = self._sensed.time_s, True
+        granted = claims.request(route, self._next_number(self._requested_s))
+        return None if granted else "another aircraft has that airspace"

@@ -1,18 +1,24 @@
-"""The slow part of flying. It reads a snapshot and returns a plan, so any thread may run it."""
+"""The slow part of flying. It reads a snapshot and returns a plan, so any thread may run it.
 
-import math
+Each period has two jobs. Sensing turns this aircraft's vehicles into demand for its beacon.
+Steering follows once the peers' beacons are in, so that the whole fleet acts on one fresh picture.
+"""
+
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from aerocell.airspace.route import Route
-from aerocell.arrays import Floats
-from aerocell.demand import sensing
+from aerocell.arrays import Floats, Ints
 from aerocell.demand.grid import Patch
+from aerocell.demand.sensing import sense
 from aerocell.flight.routing import Routing
 from aerocell.forces.policy import Decision, Policy, View
 from aerocell.predictor.predictor import Prediction
+from aerocell.radio.channels import plan_channels
+from aerocell.scenario.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
 
 
@@ -23,46 +29,82 @@ class Intent(Enum):
 
 
 @dataclass(frozen=True)
-class Job:
-    policy: Policy
-    intent: Intent
-    view: View  # Its demand is the peers' alone, and its memory is as of `remembered_for_s` ago.
-    routing: Routing
-    position_m: Floats
-    peers_m: Floats
-    remembered_for_s: float
-    since_last_s: float
+class Sensing:
+    needs_vehicles: ClassVar[bool] = True
+    scenario: Scenario
+    now_s: float
+    listeners_m: Floats
+    looks_ahead: bool
 
 
 @dataclass(frozen=True)
-class Plan:
-    intent: Intent
+class Sensed:
+    time_s: float
     demand: Patch
-    remembered: Floats
+
+
+@dataclass(frozen=True)
+class Steering:
+    needs_vehicles: ClassVar[bool] = False  # So the caller may skip the prediction.
+    policy: Policy
+    intent: Intent
+    view: View
+    routing: Routing
+
+
+@dataclass(frozen=True)
+class Steered:
+    intent: Intent
     channel: int
     decision: Decision | None = None
     onward: Route | None = None
+    refusal: str | None = None
+
+
+Job: TypeAlias = Sensing | Steering
+Plan: TypeAlias = Sensed | Steered
 
 
 def solve(job: Job, fixes: Fixes, prediction: Prediction | None) -> Plan:
+    """`prediction` is of `fixes`, or None if there is no model. Steering reads neither."""
+    if isinstance(job, Steering):
+        return _steer(job)
+    demand = sense(
+        job.scenario, job.now_s, fixes, prediction, job.listeners_m, looks_ahead=job.looks_ahead
+    )
+    return Sensed(job.now_s, demand)
+
+
+def _steer(job: Steering) -> Steered:
     view = job.view
-    scenario = view.scenario
-    last = fixes[fixes.newest_rows()]
-    last_m = scenario.frame.to_metres(last.latitude_deg, last.longitude_deg)
-    cloud = sensing.around(last_m, np.full(len(last), 110.0))
-    own = cloud.on(
-        view.grid, sensing.presence(fixes, view.now_s, cloud, job.position_m, job.peers_m)
-    )
-    demand = view.demand + own
-    span_s = min(job.remembered_for_s, scenario.planning.memory_s)
-    rate = 1 - math.exp(-job.since_last_s / span_s) if span_s else 1
-    view = replace(
-        view, demand=demand, remembered=view.remembered + rate * (demand - view.remembered)
-    )
-    plan = Plan(job.intent, Patch.of(own), view.remembered, int(view.channels[view.me]))
-    if job.intent is Intent.WAIT:
-        return plan
-    if job.intent is Intent.LEAVE:
-        return replace(plan, onward=job.routing.home())
+    if job.intent is not Intent.SERVE:
+        onward = job.routing.home() if job.intent is Intent.LEAVE else None
+        return Steered(job.intent, int(view.channels[view.me]), onward=onward)
+    view = replace(view, channels=_channels(view))
     decision = job.policy.decide(view)
-    return replace(plan, decision=decision, onward=job.routing.toward(decision.goal_m))
+    plan = Steered(job.intent, int(view.channels[view.me]), decision)
+    goal_m = np.asarray(decision.goal_m, np.float64)
+    if goal_m.shape != (2,) or not np.isfinite(goal_m).all():
+        plan = replace(plan, refusal="the policy's goal is not two finite numbers")
+        goal_m = view.station_m
+    area = view.scenario.area
+    low_m, high_m = area.bounds_m
+    goal_m = goal_m.clip(low_m + 1.5 * area.margin_m, high_m - 1.5 * area.margin_m)
+    return replace(plan, onward=job.routing.toward(goal_m))
+
+
+def _channels(view: View) -> Ints:
+    scenario = view.scenario
+    if scenario.radio.channels == 1:
+        return view.channels
+    near, cells = view.neighbourhood(view.remembered)
+    channels = view.channels.copy()
+    channels[near] = plan_channels(
+        scenario.radio,
+        scenario.fleet.height_m,
+        view.stations_m[near],
+        channels[near],
+        view.grid.centres_m[cells],
+        view.remembered[cells],
+    )
+    return channels

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerocell.arrays import Floats, Ints
-from aerocell.demand.grid import Grid
+from aerocell.arrays import Bools, Floats, Ints
+from aerocell.demand.grid import FAINT, Grid
 from aerocell.scenario.scenario import Scenario
+
+NEIGHBOURS_MAX = 16
+CELLS_MAX = 2500
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,26 @@ class View:
     def station_m(self) -> Floats:
         point_m: Floats = self.stations_m[self.me]
         return point_m
+
+    def neighbourhood(self, demand: Floats) -> tuple[Ints, Bools]:
+        """The nearest aircraft, and a mask of the cells that they serve and that hold any demand.
+
+        It keeps the cost of a decision the same, however large the fleet and the area.
+        """
+        order = np.argsort(np.linalg.norm(self.stations_m - self.station_m, axis=1), kind="stable")
+        cells = demand > FAINT
+        if len(order) > NEIGHBOURS_MAX:
+            around_m = self.stations_m[order[: 3 * NEIGHBOURS_MAX]]
+            cells[cells] = nearest(around_m, self.grid.centres_m[cells]) < NEIGHBOURS_MAX
+        if (excess := cells.sum() - CELLS_MAX) > 0:
+            cells[cells] = np.argsort(np.argsort(demand[cells], kind="stable")) >= excess
+        return np.sort(order[:NEIGHBOURS_MAX]), cells
+
+
+def nearest(aircraft_m: Floats, points_m: Floats) -> Ints:
+    """The row of the aircraft nearest to each point."""
+    rows: Ints = ((aircraft_m**2).sum(axis=1) - 2 * points_m @ aircraft_m.T).argmin(axis=1)
+    return rows
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from aerocell.airspace.claims import Claims
 from aerocell.airspace.route import POINTS_MAX, Route
+from aerocell.airspace.segments import gaps_m
 from aerocell.guard.energy import REACTION_S, Point, flight_time_s, spare_s
 from aerocell.guard.state import Hold, Setpoint, State
 from aerocell.scenario.scenario import Scenario
@@ -79,6 +80,20 @@ class Guard:
         leg_s = flight_time_s(start_m, end_m, fleet.speed_m_s, fleet.climb_m_s)
         share = _share_flown(start_m, end_m, state.position_m) + lead_s / max(leg_s, 1e-9)
         return self._to(_between(start_m, end_m, min(share, 1.0)), None)
+
+    def resume(self, state: State) -> None:
+        """After a restart. Since its claim was stored, the aircraft may have flown on along it."""
+        own, here_m = self._claims.own, np.array([[state.position_m] * 2])
+        # It can be on the request and off the held route only if the request was granted.
+        for route in filter(None, (own.held, own.request)):
+            on = gaps_m(here_m, route.legs_m)[0] <= self._arrival_m
+            if on.any():
+                leg = int(on.argmax())
+                left = math.dist(state.position_m, route.station_m.tolist()) > self._arrival_m
+                route = route.without_waiting() if leg >= route.station and left else route
+                self._claims.hold(Route(route.points_m[leg:], route.station - leg))
+                break
+        self.locate(state)
 
     def locate(self, state: State) -> None:
         """Give up the legs that have been flown, or the whole route if the aircraft is off it."""

@@ -92,17 +92,17 @@ class Battery(Settings, frozen=True):
 class Planning(Settings, frozen=True):
     model: Annotated[str, Meta(min_length=1)] = "starter"
     period_s: Annotated[float, Meta(ge=5, le=900)] = 20.0
-    look_ahead_s: Annotated[float, Meta(ge=0, le=300)] = 30.0
-    memory_s: Annotated[float, Meta(ge=60, le=86_400)] = 900.0
+    look_ahead_s: Annotated[float, Meta(ge=0, le=300)] = 15.0
+    memory_s: Annotated[float, Meta(ge=60, le=86_400)] = 600.0
     memory_share: Share = 0.3
-    signal_vehicles_per_db: Annotated[float, Meta(ge=0, le=10)] = 0.004
-    distance_vehicles_per_km: Annotated[float, Meta(ge=0, le=1000)] = 3.0
+    signal_weight_per_db: Share = 0.011
+    friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.05
 
 
 class Link(Settings, frozen=True):
     """Only `beacon_period_s` is used on board. The rest describes the simulated mesh."""
 
-    beacon_period_s: Annotated[float, Meta(ge=1, le=30)] = 5.0
+    beacon_period_s: Annotated[float, Meta(ge=1, le=30)] = 10.0
     range_m: Annotated[float, Meta(ge=1, le=1e6)] = 3000.0
     loss: Share = 0.0
     hop_delay_s: Annotated[float, Meta(ge=0, le=60)] = 0.1

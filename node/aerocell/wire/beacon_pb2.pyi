@@ -94,6 +94,7 @@ class Beacon(_message.Message):
     ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
     SILENT_FIELD_NUMBER: _builtins.int
     DEMAND_FIELD_NUMBER: _builtins.int
+    DEMAND_TIME_S_FIELD_NUMBER: _builtins.int
     scenario_fingerprint: _builtins.int
     time_s: _builtins.float
     """World time, in Unix seconds."""
@@ -103,6 +104,8 @@ class Beacon(_message.Message):
     energy_wh: _builtins.float
     spare_s: _builtins.float
     """How long it could stay before it must start for home."""
+    demand_time_s: _builtins.float
+    """When the demand was worked out."""
     @_builtins.property
     def east_north_up_dm(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -131,10 +134,11 @@ class Beacon(_message.Message):
         acknowledged: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         silent: _abc.Mapping[_builtins.str, Global___AirspaceClaim] | None = ...,
         demand: Global___DemandPatch | None = ...,
+        demand_time_s: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["claim", b"claim", "demand", b"demand"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "channel", b"channel", "claim", b"claim", "demand", b"demand", "east_north_up_dm", b"east_north_up_dm", "energy_wh", b"energy_wh", "phase", b"phase", "scenario_fingerprint", b"scenario_fingerprint", "silent", b"silent", "spare_s", b"spare_s", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "channel", b"channel", "claim", b"claim", "demand", b"demand", "demand_time_s", b"demand_time_s", "east_north_up_dm", b"east_north_up_dm", "energy_wh", b"energy_wh", "phase", b"phase", "scenario_fingerprint", b"scenario_fingerprint", "silent", b"silent", "spare_s", b"spare_s", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
