@@ -9,30 +9,34 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from aerocell.arrays import Floats
 from aerocell.geo import LocalFrame
 from aerocell.tracks.fixes import Fixes
+from aerocell_tools.options import format_time
 from aerocell_tools.traces.checks import JUMP_M_S, centre_of, hops
 from aerocell_tools.traces.reader import Traces
+from aerocell_tools.traces.tables.cells import printable
 
 DOTS_MAX = 20_000  # More are drawn as a density.
+BINS = 50
 HOPS_MAX = 1_000_000
 TIME_STEPS_S = (1, 10, 60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400, 365 * 86_400)
 
 
 def plot_traces(traces: Traces, title: str, path: Path) -> None:
     figure = Figure(figsize=(12, 6.5), layout="constrained")
-    figure.suptitle(
-        f"{title}: {len(traces.fixes):,} fixes of {len(traces.names):,} vehicles", parse_math=False
-    )
+    counts = f"fixes {len(traces.fixes):,}, vehicles {len(traces.names):,}"
+    figure.suptitle(f"{printable(title)} ({counts})", parse_math=False)
     axes = figure.subplot_mosaic("MT;MI;MS", width_ratios=(1.25, 1))
-    _draw_map(axes["M"], traces)
-    _draw_activity(axes["T"], traces.fixes)
     distance_m, interval_s = hops(traces.fixes[:HOPS_MAX])
-    longest_s = 1.2 * np.quantile(interval_s, 0.98) if len(interval_s) else 1
-    axes["I"].hist(interval_s, bins=50, range=(0, longest_s))
-    axes["I"].set(xlabel="time between fixes (s)", ylabel="moves")
-    axes["S"].hist(distance_m / interval_s, bins=50, range=(0, JUMP_M_S))
-    axes["S"].set(xlabel="speed between fixes (m/s)", ylabel="moves")
+    usual_s, long_s = np.quantile(interval_s, (0.5, 0.98)) if len(interval_s) else (0, 1)
+    _draw_map(axes["M"], traces)
+    # A step shorter than the time between reports would miss vehicles.
+    _draw_activity(axes["T"], traces.fixes, step_min_s=round(2 * usual_s))
+    # Times are mostly whole seconds, which bins of any other width would comb.
+    bin_s = np.ceil(long_s / 40) if long_s > 2 else long_s / 40
+    _draw_shares(axes["I"], interval_s, bin_s, "time between fixes (s)")
+    _draw_shares(axes["S"], distance_m / interval_s, JUMP_M_S / BINS, "speed between fixes (m/s)")
     figure.savefig(path, dpi=120)
 
 
@@ -58,19 +62,23 @@ def _draw_map(axes: Axes, traces: Traces) -> None:
     axes.set(xlabel=f"km east of {origin}", ylabel="km north")
 
 
-def _draw_activity(axes: Axes, fixes: Fixes) -> None:
+def _draw_shares(axes: Axes, values: Floats, bin_width: float, label: str) -> None:
+    counts, edges = np.histogram(values, bin_width * np.arange(BINS + 1))
+    axes.stairs(100 * counts / max(len(values), 1), edges, fill=True)
+    axes.set(xlabel=label, ylabel="% of moves")
+
+
+def _draw_activity(axes: Axes, fixes: Fixes, *, step_min_s: int) -> None:
     first_s = fixes.time_s.min()
     span_s = fixes.time_s.max() - first_s
-    step_s = next(step_s for step_s in TIME_STEPS_S if span_s / step_s <= 500)
-    _, interval_s = hops(fixes[:HOPS_MAX])
-    if len(interval_s):  # A step shorter than the time between reports would miss vehicles.
-        step_s = max(step_s, round(2 * float(np.median(interval_s))))
+    step_s = max(step_min_s, next(step_s for step_s in TIME_STEPS_S if span_s / step_s <= 500))
     step = ((fixes.time_s - first_s) // step_s).astype(np.int64)
     is_first = (np.diff(step, prepend=-1) != 0) | (np.diff(fixes.vehicle, prepend=-1) != 0)
     heard = np.bincount(step[is_first])
     axes.stairs(heard, (first_s + step_s * np.arange(len(heard) + 1)) / 86_400, fill=True)
     locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    formatter = dates.ConciseDateFormatter(locator, show_offset=False)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(formatter)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set(xlabel="time (UTC)", ylabel="vehicles heard")
+    axes.set(xlabel=f"time, from {format_time(first_s // 1)}", ylabel="vehicles heard")

@@ -8,6 +8,7 @@ from aerocell.arrays import Floats
 from aerocell_tools.traces.tables.scan import Cells, Field
 from aerocell_tools.traces.tables.table import Column, Kind
 
+VALUE_LENGTH_MAX = 100
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[,.])\d{3}((?P=mark)\d{3})*(?P<rest>[,.]\d*)?")
 COMMA_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -34,6 +35,8 @@ def read_numbers(cells: Cells) -> Floats:
 
 def unwrap(text: str) -> str:
     """Without outer spaces, or the quotes with which spreadsheets keep a cell as it was typed."""
+    if len(text.strip()) > VALUE_LENGTH_MAX:
+        return "?"  # No number or time, and patterns would be slow to find that out.
     return text.strip().removeprefix("=").strip("\"' ").replace("\N{MINUS SIGN}", "-")
 
 

@@ -10,7 +10,6 @@ from aerocell_tools.traces.tables.numbers import unwrap
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-LENGTH_MAX = 80
 CLOCK = re.compile(
     r"""
     (?: (?<!\d) (\d\d?) : (\d\d?) (?: : (\d\d? (?:[.,]\d+)?) )?
@@ -35,7 +34,7 @@ class Written(NamedTuple):
 
 def split_time(text: str) -> Written | None:
     """None if the time of day is impossible. The date is not looked into."""
-    text = " ".join(unwrap(text[:LENGTH_MAX]).lower().split())
+    text = " ".join(unwrap(text).lower().split())
     clock = CLOCK.search(text)
     if clock is None:
         return Written(text, 0.0)
