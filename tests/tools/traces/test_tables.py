@@ -38,7 +38,8 @@ SAVED_AS = {
     "hemispheres": CLEAN.replace("37.5,-122.25", "37°30'N,122.25 W").replace("-", "\u2212"),
     "units": "Taxi ID,Time (s),Latitude [deg],LONG\n" + ROWS,
     "AIS": "MMSI,BaseDateTime,LAT,LON\n" + ROWS,
-    "SIRI": "VehicleRef,RecordedAtTime,VehicleLocation.Latitude,VehicleLocation.Longitude\n" + ROWS,
+    "SIRI": "OriginLat,OriginLong,VehicleRef,RecordedAtTime,VehicleLocation.Latitude,"
+    "VehicleLocation.Longitude\n" + each_line(lambda line: "37.1,-122.1," + line, ROWS),
     "GTFS-realtime": "id,vehicle.vehicle.id,vehicle.timestamp,vehicle.position.latitude,"
     "vehicle.position.longitude\n" + each_line(lambda line: "7," + line, ROWS),
 }

@@ -38,10 +38,16 @@ TIME_NAMES = (
     r"date",
 )
 DATE_NAMES = (r"date", r"(.* )?date( .*)?|day")
-LAT_NAMES = (r"(lat|latitude)( ?(deg|degrees|dd))?", r"(.* )?(gps)?(lat|latitude)( .*)?")
+OWN = r"((.* )?vehicle( location| position)?|gps|position|location)"  # Not a stop's, nor a destination's.
+LAT_NAMES = (
+    r"(lat|latitude)( ?(deg|degrees|dd))?",
+    rf"{OWN} ?(lat|latitude)",
+    r"(.* )?(lat|latitude)( .*)?",
+)
 LON_NAMES = (
     r"(lon|lng|long|longitude)( ?(deg|degrees|dd))?",
-    r"(.* )?(gps)?(lon|lng|long|longitude|longtitude)( .*)?",
+    rf"{OWN} ?(lon|lng|long|longitude)",
+    r"(.* )?(lon|lng|long|longitude|longtitude)( .*)?",
 )
 Y_NAMES = (r"(vehicle |pos |position )?(y|north|northing)( (m|coord))?",)
 X_NAMES = (r"(vehicle |pos |position )?(x|east|easting)( (m|coord))?",)
