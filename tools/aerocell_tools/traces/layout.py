@@ -38,7 +38,8 @@ TIME_NAMES = (
     r"date",
 )
 DATE_NAMES = (r"date", r"(.* )?date( .*)?|day")
-OWN = r"((.* )?vehicle( location| position)?|gps|position|location)"  # Not a stop's, nor a destination's.
+# Not a stop's, nor a destination's.
+OWN = r"((.* )?vehicle( location| position)?|gps|position|location)"
 LAT_NAMES = (
     r"(lat|latitude)( ?(deg|degrees|dd))?",
     rf"{OWN} ?(lat|latitude)",
