@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from aerocell.airspace.area import Area, Polygon, inside, rectangle
 from aerocell.airspace.segments import gaps_m, legs_of
@@ -33,6 +34,9 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
     file = read_settings(path, ScenarioFile)
     frame, fence = _read_fence(file.area)
     keep_out = _read_zones(file.area.keep_out, frame, fence) if file.area.keep_out else ()
+    planning = file.planning
+    if Path(planning.model).suffix:  # A file, not the name of a shipped model.
+        planning = structs.replace(planning, model=str(path.absolute().parent / planning.model))
     scenario = Scenario(
         name=path.stem,
         description=file.description,
@@ -41,7 +45,7 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         fleet=file.fleet,
         radio=file.radio,
         battery=file.battery,
-        planning=file.planning,
+        planning=planning,
         link=file.link,
         traffic=file.traffic,
         failures=file.failure,

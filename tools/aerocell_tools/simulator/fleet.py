@@ -27,6 +27,7 @@ class Flown:
     position_m: Floats
     serving: Bools
     exists: Bools  # False once it has crashed.
+    running: Bools  # Whether its daemon is.
     channel: Ints
     energy_wh: Floats
     used_wh: Floats
@@ -47,7 +48,7 @@ def fly(
     names = [f"uav{number:0{len(str(size))}}" for number in range(1, size + 1)]
     fleet = [Aircraft(index, names, scenario, policy, predictor) for index in range(size)]
     mesh: Mesh[tuple[str, Beacon]] = Mesh(scenario.link, scenario.traffic.seed)
-    log = np.empty((seconds, size, 8))
+    log = np.empty((seconds, size, 9))
     shares: dict[str, float] = {}
     heard_until_s = start_s - HEARD_WITHIN_S
     for second in range(seconds):
@@ -81,6 +82,7 @@ def fly(
         position_m=log[..., :3],
         serving=log[..., 3] > 0,
         exists=log[..., 4] > 0,
+        running=log[..., 8] > 0,
         channel=log[..., 5].astype(np.int64),
         energy_wh=log[..., 6],
         used_wh=log[..., 7],
@@ -98,4 +100,5 @@ def _log_row(aircraft: Aircraft) -> tuple[float, ...]:
         aircraft.core.channel,
         airframe.state.energy_wh,
         airframe.used_wh,
+        aircraft.running,
     )

@@ -19,28 +19,35 @@ Figures = dict[str, float | None]
 
 
 @dataclass(frozen=True)
-class Sample:
-    second: int
-    vehicles_m: Floats
-    attachment: Attachment  # By index in the whole fleet.
-    handovers: int  # Vehicles served now and at the last sample, by different aircraft.
+class Service:
+    """One entry every `SAMPLE_S`, from the start."""
+
+    vehicles: Floats
+    served: Floats
+    sinr_sum_db: Floats
+    handovers: Floats  # Vehicles served now and at the last sample, by different aircraft.
 
 
-def samples_of(flown: Flown, scenario: Scenario, traffic: Traffic) -> list[Sample]:
-    samples = []
+def attachment_at(flown: Flown, scenario: Scenario, second: int, vehicles_m: Floats) -> Attachment:
+    """Aircraft are numbered as in the whole fleet."""
+    on = np.flatnonzero(flown.serving[second])
+    aircraft_m, channels = flown.position_m[second, on], flown.channel[second, on]
+    link = attach(scenario.radio, aircraft_m, channels, vehicles_m)
+    return Attachment(np.r_[on, -1][link.aircraft], link.sinr_db)
+
+
+def service_of(flown: Flown, scenario: Scenario, traffic: Traffic) -> Service:
+    rows = []
     before: dict[int, int] = {}
     for second in range(0, len(flown.position_m), SAMPLE_S):
         vehicles, vehicles_m = traffic.true_positions(flown.start_s + second)
-        on = np.flatnonzero(flown.serving[second])
-        link = attach(
-            scenario.radio, flown.position_m[second, on], flown.channel[second, on], vehicles_m
-        )
-        aircraft = np.r_[on, -1][link.aircraft]
-        now = dict(zip(vehicles[link.served].tolist(), aircraft[link.served].tolist(), strict=True))
+        link = attachment_at(flown, scenario, second, vehicles_m)
+        served = link.served
+        now = dict(zip(vehicles[served].tolist(), link.aircraft[served].tolist(), strict=True))
         handovers = sum(before.get(vehicle, by) != by for vehicle, by in now.items())
-        samples.append(Sample(second, vehicles_m, Attachment(aircraft, link.sinr_db), handovers))
+        rows.append((len(vehicles), len(now), link.sinr_db[served].sum(), handovers))
         before = now
-    return samples
+    return Service(*np.array(rows).T)
 
 
 def warm_up_s(seconds: int) -> int:
@@ -48,27 +55,26 @@ def warm_up_s(seconds: int) -> int:
     return WARM_UP_S if seconds > WARM_UP_S + SAMPLE_S else 0
 
 
-def figures_of(flown: Flown, samples: list[Sample], scenario: Scenario) -> Figures:
+def figures_of(flown: Flown, service: Service, scenario: Scenario) -> Figures:
     """Service and cost leave out the warm-up. Safety does not."""
     first = warm_up_s(len(flown.position_m))
-    scored = [each for each in samples if each.second >= first]
-    sinr_db = np.concatenate([each.attachment.sinr_db for each in scored])
-    served = int(np.isfinite(sinr_db).sum())
+    vehicles, served, sinr_db, handovers = (
+        column[first // SAMPLE_S :].mean() for column in vars(service).values()
+    )
     speed_m_s = np.linalg.norm(np.diff(flown.position_m, axis=0), axis=-1)
     aircraft_hours = len(speed_m_s[first:]) * scenario.fleet.aircraft / 3600
-    handovers = sum(each.handovers for each in scored)
     figures = {
-        "access": served / len(sinr_db) if len(sinr_db) else None,
-        "served_sinr_db": np.nansum(sinr_db) / served if served else None,
+        "access": served / vehicles if vehicles else None,
+        "served_sinr_db": sinr_db / served if served else None,
         "km_per_uav_hour": speed_m_s[first:].sum() / 1000 / aircraft_hours,
         "separation_min_m": _separation_min_m(flown),
         "speed_max_m_s": speed_m_s.max(),
         "altitude_min_m": flown.position_m[..., 2].min(),
         "altitude_max_m": flown.position_m[..., 2].max(),
         "outside_area_m": _trespass_m(scenario.area, flown.position_m[..., :2].reshape(-1, 2)),
-        "vehicles": len(sinr_db) / len(scored),
+        "vehicles": vehicles,
         "wh_per_uav_hour": (flown.used_wh[-1] - flown.used_wh[first]).sum() / aircraft_hours,
-        "energy_min_wh": flown.energy_wh.min(),
+        "energy_min_wh": flown.energy_wh.min(where=flown.running, initial=flown.energy_wh.max()),
         "handovers_per_vehicle_hour": handovers * 3600 / SAMPLE_S / served if served else None,
     }
     return {name: None if x is None else round(float(x), 4) for name, x in figures.items()}
