@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PROTOS := $(wildcard proto/aerocell/wire/*.proto)
+PROTOC := PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto
 PROTO_OUT ?= node
 
 .PHONY: demo test lint proto
@@ -17,10 +19,9 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 proto: .venv/dev.installed
-	PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto \
-		--python_out=$(PROTO_OUT) --grpc_python_out=$(PROTO_OUT) \
-		--mypy_out=quiet:$(PROTO_OUT) --mypy_grpc_out=quiet:$(PROTO_OUT) \
-		proto/aerocell/wire/*.proto
+	$(PROTOC) --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) $(PROTOS)
+	$(PROTOC) --grpc_python_out=$(PROTO_OUT) --mypy_grpc_out=quiet:$(PROTO_OUT) \
+		$$(grep -l '^service' $(PROTOS))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
