@@ -2,7 +2,9 @@
 
 import os
 
-# Both are read once, when onnxruntime and numpy load. An aircraft phones nobody, and small
+# These are read once, when the libraries load. An aircraft phones nobody, and small
 # matrices gain nothing from threads that compete with the flight loop.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# We report failed connections ourselves, and gRPC would do so again for every attempt.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -1,0 +1,1 @@
+"""Who is who: keys, certificates, signatures and sealing."""
