@@ -1,0 +1,1 @@
+"""Raft: a pure core, and the store that makes it durable."""
