@@ -1,0 +1,1 @@
+"""The chain of signed blocks, and the model files that it names."""

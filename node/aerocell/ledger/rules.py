@@ -1,0 +1,120 @@
+"""What makes a block a valid successor. Aircraft and the offline check use the same rules.
+
+The verdict depends on the arguments alone, so every aircraft skips the same invalid blocks.
+"""
+
+from collections.abc import Collection
+
+from aerocell.ledger.record import Record, head_after
+from aerocell.trust.identity import Identity, Role
+from aerocell.wire.ledger_pb2 import Answer, Block
+from aerocell.wire.trust_pb2 import Model, Order
+
+INSTALL_LAPSES_AFTER_BLOCKS = 100
+
+
+class InvalidBlockError(ValueError):
+    pass
+
+
+def check_block(record: Record, parent: Record | None) -> None:
+    block = record.block
+    before = Block() if parent is None else parent.block
+    _require(block.parent == head_after(parent), "it does not follow its parent")
+    _require((block.kind == Block.GENESIS) == (parent is None), "genesis is out of place")
+    _require(block.kind in Block.Kind.values()[1:], "its kind is unknown")
+    names = [who.name for who, _ in record.answers]
+    _require(len(set(names)) == len(names), "an aircraft answers twice")
+    for who in (record.signer, *(who for who, _ in record.answers)):
+        _require(not who.is_revoked(before.revoked), f"the key of {who.name} is revoked")
+    for who, answer in record.answers:
+        fresh = answer.parent == block.parent and answer.base == before.model
+        _require(fresh, f"the answer of {who.name} is for another round")
+    _require(block.round == before.round + (block.kind == Block.ROUND), "it miscounts rounds")
+    if block.kind != Block.ROLLBACK:
+        same = block.succession.passed_over == before.succession.passed_over
+        _require(same, "it changes who is passed over")
+    if block.kind in (Block.ROUND, Block.ROLLBACK):
+        passed_over = record.signer.name in before.succession.passed_over
+        _require(not passed_over, f"{record.signer.name} is passed over")
+    if block.kind == Block.ROLLBACK:
+        flown = [answer.flying for _, answer in record.answers if answer.verdict == Answer.REFUSE]
+        _require(block.model in flown, "no refusing aircraft flies its model")
+    _check_order(record, before)
+
+
+def check_support(record: Record, parent: Record | None, voters: Collection[str]) -> None:
+    """The rules that need the membership, which consensus knows and the ledger does not."""
+    verdicts = [answer.verdict for who, answer in record.answers if who.name in voters]
+    refusals = verdicts.count(Answer.REFUSE)
+    if record.block.kind == Block.ROUND:
+        enough = base_stands(len(verdicts) - refusals, len(voters))
+        _require(enough, "too few aircraft stand behind its base")
+    if record.block.kind == Block.ROLLBACK and parent is not None:
+        majority = 2 * refusals > len(voters)
+        same = record.block.succession.passed_over == parent.block.succession.passed_over
+        _require(same or majority, "it passes an aircraft over without a majority")
+        allowed = may_return_to(record.block.model, parent.block, majority=majority)
+        _require(allowed, "it brings in another bundle")
+
+
+def may_return_to(model: Model, before: Block, *, majority: bool) -> bool:
+    """Graphs come from an operator alone, though a majority may undo the last install."""
+    return model.bundle_hash == before.model.bundle_hash or (majority and model == before.replaced)
+
+
+def base_stands(unopposed: int, voters: int) -> bool:
+    """Half the fleet answered and did not refuse, which proves that no majority did."""
+    return 2 * unopposed >= voters
+
+
+def is_due(signer: Identity, order: Order, before: Block, formation_id: bytes) -> bool:
+    """Whether an operator's revocation or install may be recorded after the block `before`."""
+    if signer.role is not Role.OPERATOR or signer.is_revoked(before.revoked):
+        return False
+    if order.HasField("revoke"):
+        return order.revoke.key_id not in before.revoked
+    if not order.HasField("install"):
+        return False
+    height = before.parent.height + 1
+    oldest = max(before.installed_height, height - INSTALL_LAPSES_AFTER_BLOCKS)
+    return order.install.formation_id == formation_id and oldest <= order.install.height <= height
+
+
+def obey(order: Order, block: Block) -> None:
+    """Change `block`, a copy of its parent's state, as the order says."""
+    if order.HasField("revoke"):
+        block.revoked.append(order.revoke.key_id)
+    elif order.HasField("install"):
+        block.replaced.CopyFrom(block.model)
+        block.model.CopyFrom(order.install.model)
+        block.installed_height = block.parent.height + 1
+
+
+def _check_order(record: Record, before: Block) -> None:
+    block = record.block
+    ordered = block.kind in (Block.GENESIS, Block.ORDER)
+    _require(ordered == (record.order is not None), "its kind and its order disagree")
+    expected = Block()
+    expected.CopyFrom(before)
+    expected.parent.CopyFrom(block.parent)
+    if record.order is not None:
+        signer, order = record.order
+        if order.HasField("formation"):
+            allowed = signer.role is Role.OPERATOR or block.kind == Block.GENESIS
+            _require(allowed, "only an operator may re-form the fleet")
+        else:
+            _require(is_due(signer, order, before, block.formation_id), "its order is not due")
+        obey(order, expected)
+    _require(block.revoked == expected.revoked, "it changes revocations without an order")
+    same = block.installed_height == expected.installed_height
+    _require(same and block.replaced == expected.replaced, "it misstates the last install")
+    if block.kind in (Block.CENSUS, Block.ORDER):
+        _require(block.model == expected.model, "it changes the model without a round")
+    if block.kind == Block.ROUND:
+        _require(block.model.bundle_hash == before.model.bundle_hash, "a round changes the bundle")
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise InvalidBlockError(otherwise)
