@@ -1,0 +1,63 @@
+"""Brings the ledger to a committed head, from whichever peers have the blocks."""
+
+import logging
+
+from google.protobuf.message import DecodeError
+
+from aerocell.ledger.record import BLOCK_BYTES_MAX
+from aerocell.ledger.store import PAGE_BYTES, Ledger
+from aerocell.mesh.context import Context
+from aerocell.mesh.network import NoAnswerError
+from aerocell.trust.identity import UntrustedError
+from aerocell.wire.peer_pb2 import Blocks, Question
+from aerocell.wire.trust_pb2 import Head
+
+logger = logging.getLogger(__name__)
+
+PAGE_TIMEOUT_S = 60.0
+
+
+async def catch_up(context: Context, ledger: Ledger, head: Head, formation_id: bytes) -> bool:
+    """Return whether the ledger now holds `head`, and after it only this formation's blocks."""
+    disk = context.workers.ledger_disk
+    await disk.run(ledger.discard_staged)
+    wanted = head
+    for name in context.sources(None):
+        wanted = await _stage_from(context, name, ledger, head, wanted)
+    joins = await disk.run(ledger.holds, wanted)
+    # Peers prune too, so after a very long absence the two stretches no longer meet.
+    if not joins and head.height - wanted.height < ledger.blocks_kept // 2:
+        return False
+    last = ledger.last
+    strayed = last is not None and last.head != head and last.block.formation_id != formation_id
+    if wanted != head or strayed:
+        try:
+            await disk.run(ledger.splice, wanted, formation_id)
+        except UntrustedError as error:
+            logger.warning("refused the chain that ends at block %d: %s", head.height, error)
+            return False
+        logger.info("the ledger caught up from block %d to %d", wanted.height, head.height)
+    return True
+
+
+async def _stage_from(
+    context: Context, name: str, ledger: Ledger, head: Head, wanted: Head
+) -> Head:
+    disk = context.workers.ledger_disk
+    while head.height - wanted.height < ledger.blocks_kept:
+        if await disk.run(ledger.holds, wanted):
+            break
+        own_height = ledger.head.height
+        height_min = own_height + 1 if wanted.height > own_height else 0
+        question = Question(catch_up=Question.CatchUp(newest=wanted, height_min=height_min))
+        try:
+            reply = await context.ask(
+                name, question, timeout_s=PAGE_TIMEOUT_S, bytes_max=PAGE_BYTES + 2 * BLOCK_BYTES_MAX
+            )
+            if not (blocks := list(Blocks.FromString(reply).blocks)):
+                break
+            wanted = await disk.run(ledger.stage, blocks, wanted)
+        except (NoAnswerError, DecodeError, UntrustedError) as error:
+            logger.info("no blocks from %s: %s", name, error)
+            break
+    return wanted

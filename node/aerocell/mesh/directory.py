@@ -1,0 +1,206 @@
+"""What this aircraft has been told of the fleet: announcements, and operators' orders. No I/O."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from aerocell.addresses import ADDRESS_PATTERN
+from aerocell.consensus.membership import member_id
+from aerocell.ledger.record import digest
+from aerocell.mesh.network import Contact
+from aerocell.mesh.settings import AIRCRAFT_MAX
+from aerocell.trust.authority import Authority
+from aerocell.trust.identity import KEY_ID_PATTERN, NAME_PATTERN, Identity, Role, UntrustedError
+from aerocell.wire.peer_pb2 import Announcement, News
+from aerocell.wire.trust_pb2 import Order, Signed
+
+REVOCATIONS_MAX = 1000
+REASON_LENGTH_MAX = 200
+ANNOUNCEMENT_BYTES_MAX = 2048
+ORDER_BYTES_MAX = 16 << 10
+INCARNATION_PATTERN = "[0-9a-f]{8}"
+
+
+@dataclass(frozen=True)
+class Listing:
+    signed: Signed
+    identity: Identity
+    announcement: Announcement
+
+    @property
+    def member_id(self) -> str:
+        return member_id(self.identity.name, self.announcement.incarnation)
+
+    @property
+    def contact(self) -> Contact:
+        return Contact(self.announcement.address, self.identity.key_id)
+
+
+@dataclass(frozen=True)
+class Given:
+    signed: Signed
+    signer: Identity
+    order: Order
+
+    @property
+    def id(self) -> bytes:
+        return digest(self.signed.body)[:16]
+
+
+class Directory:
+    """Each `add` returns whether it was news, and raises UntrustedError for what cannot count."""
+
+    def __init__(self, authority: Authority) -> None:
+        self._authority = authority
+        self.aircraft: dict[str, Listing] = {}
+        self.revocations: dict[str, Given] = {}
+        self.revoked: set[str] = set()  # Also those known only from the ledger.
+        self.formation: Given | None = None
+        self.install: Given | None = None
+        self.roster: Given | None = None
+        self.version = 0  # Grows with every change.
+
+    def add_announcement(self, signed: Signed) -> bool:
+        identity = self._authority.identify(signed.certificate)
+        known = self.aircraft.get(identity.name)
+        if known is not None and known.signed.body == signed.body and known.identity == identity:
+            return False
+        _, announcement = self._authority.open(signed, Announcement, Role.AIRCRAFT)
+        self.check_not_revoked(identity)
+        if (
+            signed.ByteSize() > ANNOUNCEMENT_BYTES_MAX
+            or not re.fullmatch(ADDRESS_PATTERN, announcement.address)
+            or not re.fullmatch(f"({INCARNATION_PATTERN})?", announcement.incarnation)
+        ):
+            raise UntrustedError(f"the announcement of {identity.name} is malformed")
+        if known is None and len(self.aircraft) >= AIRCRAFT_MAX:
+            raise UntrustedError(f"a fleet has at most {AIRCRAFT_MAX} aircraft; revoke some")
+        listing = Listing(_detached(signed), identity, announcement)
+        if known is not None and _recency(listing) <= _recency(known):
+            return False
+        self.aircraft[identity.name] = listing
+        self.version += 1
+        return True
+
+    def add_order(self, signed: Signed) -> bool:
+        if signed.ByteSize() > ORDER_BYTES_MAX:
+            raise UntrustedError("the order is too long")
+        if any(signed.body == given.signed.body for given in self.orders()):
+            return False
+        signer, order = self._authority.open(signed, Order, Role.OPERATOR, Role.AIRCRAFT)
+        founding = order.HasField("formation") and order.formation.number == 0
+        if not founding:  # That one stays true when its signer is later lost.
+            self.check_not_revoked(signer)
+            if signer.role is not Role.OPERATOR:
+                raise UntrustedError("only an operator gives orders")
+        news = self._file(Given(_detached(signed), signer, order))
+        self.version += news
+        return news
+
+    def add_news(self, news: News) -> None:
+        """Takes what it can: one bad item does not spoil the rest."""
+        for add, items in (
+            (self.add_order, news.orders),
+            (self.add_announcement, news.announcements),
+        ):
+            for signed in items[: REVOCATIONS_MAX + 3]:
+                with contextlib.suppress(UntrustedError):
+                    add(signed)
+
+    def revoke(self, key_ids: Iterable[str]) -> None:
+        if fresh := set(key_ids) - self.revoked:
+            self.revoked |= fresh
+            self.aircraft = {
+                name: listing
+                for name, listing in self.aircraft.items()
+                if not listing.identity.is_revoked(fresh)
+            }
+            self.version += 1
+
+    def check_not_revoked(self, identity: Identity) -> None:
+        if identity.is_revoked(self.revoked):
+            raise UntrustedError(f"the key of {identity.name} is revoked")
+
+    def orders(self) -> list[Given]:
+        """Revocations come last and as they came, so that no order is voided by a later one."""
+        return [
+            *filter(None, (self.formation, self.install, self.roster)),
+            *self.revocations.values(),
+        ]
+
+    def news(self) -> News:
+        return News(
+            announcements=[listing.signed for listing in self.aircraft.values()],
+            orders=[given.signed for given in self.orders()],
+        )
+
+    def news_hash(self) -> bytes:
+        bodies = [each.signed.body for each in self.aircraft.values()]
+        return digest(b"".join(sorted(bodies + [each.signed.body for each in self.orders()])))
+
+    def _file(self, given: Given) -> bool:
+        match given.order.WhichOneof("kind"):
+            case "revoke":
+                return self._file_revocation(given)
+            case "formation":
+                formation = given.order.formation
+                _check_names(formation.voters, f"{NAME_PATTERN}/{INCARNATION_PATTERN}")
+                # A second founding never displaces the first: only an operator can.
+                if (self.formation and not formation.number) or _is_outranked(
+                    given, self.formation
+                ):
+                    return False
+                self.formation, self.install = given, None
+            case "roster":
+                _check_names(given.order.roster.names, NAME_PATTERN)
+                if _is_outranked(given, self.roster):
+                    return False
+                self.roster = given
+            case _:
+                if self.formation is None or given.order.install.formation_id != self.formation.id:
+                    raise UntrustedError("the order is unknown, or for another formation")
+                if _is_outranked(given, self.install):
+                    return False
+                self.install = given
+        return True
+
+    def _file_revocation(self, given: Given) -> bool:
+        revoke = given.order.revoke
+        if (
+            not re.fullmatch(KEY_ID_PATTERN, revoke.key_id)
+            or len(revoke.reason) > REASON_LENGTH_MAX
+        ):
+            raise UntrustedError(
+                f"give a key id, and a reason of up to {REASON_LENGTH_MAX} letters"
+            )
+        if revoke.key_id in self.revocations:
+            return False
+        if len(self.revocations) >= REVOCATIONS_MAX:
+            raise UntrustedError(f"a fleet holds at most {REVOCATIONS_MAX} revocations")
+        self.revocations[revoke.key_id] = given
+        self.revoke([revoke.key_id])
+        return True
+
+
+def _check_names(names: Sequence[str], pattern: str) -> None:
+    distinct = 0 < len(names) == len(set(names)) <= AIRCRAFT_MAX
+    if not (distinct and all(re.fullmatch(pattern, name) for name in names)):
+        raise UntrustedError(f"the order must name 1 to {AIRCRAFT_MAX} distinct aircraft")
+
+
+def _recency(listing: Listing) -> tuple[int, bytes]:
+    return listing.announcement.generation, listing.signed.body
+
+
+def _is_outranked(given: Given, held: Given | None) -> bool:
+    def rank(each: Given) -> tuple[int, int, int, bytes]:
+        order = each.order
+        return order.formation.number, order.roster.number, order.install.height, each.id
+
+    return held is not None and rank(given) < rank(held)
+
+
+def _detached(signed: Signed) -> Signed:
+    """A part of a message keeps the whole message in memory."""
+    return Signed(body=signed.body, signature=signed.signature, certificate=signed.certificate)

@@ -1,0 +1,198 @@
+"""Spreads announcements, orders and beacons over several hops, with no leader or quorum.
+
+News is pushed at once. Each aircraft also compares notes with a peer every few seconds, which
+repairs whatever a push missed. Everything is signed at its origin, so relays need no trust.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from google.protobuf.message import DecodeError
+
+from aerocell.mesh.context import Context
+from aerocell.mesh.network import Contact, NoAnswerError
+from aerocell.mesh.settings import AIRCRAFT_MAX
+from aerocell.tasks import Throttle, monotonic_s, race
+from aerocell.trust.identity import Role, UntrustedError
+from aerocell.wire.peer_pb2 import Announcement, Broadcast, Envelope, News, Question
+from aerocell.wire.trust_pb2 import Signed
+
+logger = logging.getLogger(__name__)
+
+HELLO_PERIOD_S = 3.0
+HELLO_PERIOD_ALONE_S = 0.25
+HELLO_TIMEOUT_S = 10.0
+NEWS_BYTES_MAX = 2 << 20
+BROADCAST_BYTES_MAX = 32 << 10
+BROADCASTS_PER_SECOND_MAX = 20
+ANNOUNCEMENTS_PER_SECOND_MAX = 1
+
+
+class Gossip:
+    def __init__(self, context: Context, hear_beacon: Callable[[str, bytes], None]) -> None:
+        self._context, self._directory = context, context.directory
+        self._hear_beacon = hear_beacon
+        self._own = Announcement()
+        self._sequence = 0
+        self._newest: dict[str, tuple[int, int]] = {}  # Each key's last broadcast.
+        self._broadcasts = defaultdict[str, Throttle](
+            lambda: Throttle(BROADCASTS_PER_SECOND_MAX, 40)
+        )
+        self._announcements = defaultdict[str, Throttle](
+            lambda: Throttle(ANNOUNCEMENTS_PER_SECOND_MAX, 10)
+        )
+        self._greeting: dict[Contact, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        try:
+            await race(self._follow_directory(), self._greet_new_links(), self._compare_notes())
+        finally:
+            for task in self._greeting.values():
+                task.cancel()
+
+    def announce(self, **changes: str | bool) -> None:
+        if any(getattr(self._own, field) != value for field, value in changes.items()):
+            for field, value in changes.items():
+                setattr(self._own, field, value)
+            self._publish()
+
+    def give(self, order: Signed) -> None:
+        self.receive(self._context.name, Envelope(order=order))
+
+    def broadcast(self, beacon: bytes) -> None:
+        self._sequence += 1
+        body = Broadcast(generation=self._own.generation, sequence=self._sequence, beacon=beacon)
+        self._spread(Envelope(broadcast=self._context.credentials.sign(body)), ())
+
+    def receive(self, sender: str, envelope: Envelope) -> None:
+        """Raises ValueError for what must not count."""
+        if envelope.HasField("broadcast"):
+            news = self._take_broadcast(envelope.broadcast)
+        elif envelope.HasField("order"):
+            news = self._directory.add_order(envelope.order)
+        else:
+            news = self._take_announcement(envelope.announcement)
+        if news:
+            self._spread(envelope, [sender, *envelope.reached[:AIRCRAFT_MAX]])
+            self._context.changes.notify()
+
+    def answer_hello(self, sender: str, hello: Question.Hello) -> bytes:
+        if hello.HasField("announcement"):
+            self.receive(sender, Envelope(announcement=hello.announcement))
+        same = hello.news_hash == self._directory.news_hash()
+        return b"" if same else self._directory.news().SerializeToString()
+
+    def _take_announcement(self, signed: Signed) -> bool:
+        news = self._directory.add_announcement(signed)
+        origin = self._context.credentials.authority.identify(signed.certificate)
+        return news and self._announcements[origin.name].allows(monotonic_s())
+
+    def _take_broadcast(self, signed: Signed) -> bool:
+        if signed.ByteSize() > BROADCAST_BYTES_MAX:
+            raise ValueError("the beacon is too long")
+        authority = self._context.credentials.authority
+        origin = authority.identify(signed.certificate)
+        listing = self._directory.aircraft.get(origin.name)
+        if listing is None or listing.identity != origin or origin.name == self._context.name:
+            return False
+        try:
+            claimed = Broadcast.FromString(signed.body)  # Repeats are dropped before any signature.
+        except DecodeError:
+            raise ValueError("the beacon is malformed") from None
+        stamp = (claimed.generation, claimed.sequence)
+        floor = max((listing.announcement.generation, 0), self._newest.get(origin.key_id, (0, 0)))
+        if stamp <= floor:
+            return False
+        authority.open(signed, Broadcast, Role.AIRCRAFT)
+        self._newest[origin.key_id] = stamp
+        if not self._broadcasts[origin.name].allows(monotonic_s()):
+            raise ValueError(f"{origin.name} sends beacons too fast")
+        self._hear_beacon(origin.name, claimed.beacon)
+        return True
+
+    def _spread(self, envelope: Envelope, reached: Iterable[str]) -> None:
+        told = {self._context.name, *(name for name in reached if name in self._directory.aircraft)}
+        targets = sorted(self._context.network.linked() - told)
+        envelope.reached[:] = [*sorted(told), *targets] if targets else []
+        for name in targets:
+            self._context.network.send(name, envelope)
+
+    def _publish(self) -> None:
+        """Outnumber whatever the fleet remembers of this name, even from before a wiped disk."""
+        known = self._directory.aircraft.get(self._context.name)
+        generation = known.announcement.generation if known else 0
+        if not self._own.address or generation >= 1 << 62:
+            return
+        self._own.generation = max(self._own.generation, generation) + 1
+        signed = self._context.credentials.sign(self._own)
+        with contextlib.suppress(UntrustedError):  # Our own key may be revoked.
+            self._directory.add_announcement(signed)
+            self._spread(Envelope(announcement=signed), ())
+            self._context.changes.notify()
+
+    async def _follow_directory(self) -> None:
+        context, directory = self._context, self._directory
+        while True:
+            own = directory.aircraft.get(context.name)
+            if context.credentials.identity.is_revoked(directory.revoked):
+                context.faults.report("key", "revoked; enrol this aircraft with a new one")
+            elif own and (own.announcement, own.identity) != (
+                self._own,
+                context.credentials.identity,
+            ):
+                if not self._announcements[context.name].allows(monotonic_s()):
+                    context.faults.report("key", "another daemon announces this aircraft's name")
+                    await asyncio.sleep(1 / ANNOUNCEMENTS_PER_SECOND_MAX)
+                self._publish()
+            others = (each for each in directory.aircraft.items() if each[0] != context.name)
+            context.network.keep_links({name: listing.contact for name, listing in others})
+            await context.changes.until_changed(lambda: directory.version)
+
+    async def _greet_new_links(self) -> None:
+        """An aircraft that returns must hear of revocations at once."""
+        greeted: set[str] = set()
+        while True:
+            linked = self._context.network.linked()
+            for name in sorted((linked - greeted) & self._directory.aircraft.keys()):
+                self._greet(self._directory.aircraft[name].contact)
+            greeted = linked
+            await self._context.changes.until_changed(self._context.network.linked)
+
+    async def _compare_notes(self) -> None:
+        context = self._context
+        seeds = [Contact(address) for address in context.mesh.peers]
+        while True:
+            linked = sorted(context.network.linked() & self._directory.aircraft.keys())
+            peers = [self._directory.aircraft[name].contact for name in linked]
+            addresses = {self._own.address, *(peer.address for peer in peers)}
+            strangers = [seed for seed in seeds if seed.address not in addresses]
+            alone = not peers or self._directory.formation is None
+            for contacts in (peers, strangers):
+                for contact in context.random.sample(
+                    contacts, min(len(contacts), 4 if alone else 1)
+                ):
+                    self._greet(contact)
+            await asyncio.sleep(HELLO_PERIOD_ALONE_S if alone else HELLO_PERIOD_S)
+
+    def _greet(self, contact: Contact) -> None:
+        if contact not in self._greeting:
+            self._greeting[contact] = asyncio.create_task(self._hello(contact))
+
+    async def _hello(self, contact: Contact) -> None:
+        own = self._directory.aircraft.get(self._context.name)
+        hello = Question.Hello(
+            announcement=own.signed if own else None, news_hash=self._directory.news_hash()
+        )
+        try:
+            reply = await self._context.network.ask(
+                contact, Question(hello=hello), timeout_s=HELLO_TIMEOUT_S, bytes_max=NEWS_BYTES_MAX
+            )
+            self._directory.add_news(News.FromString(reply))
+            self._context.changes.notify()
+        except (NoAnswerError, DecodeError) as error:
+            logger.info("no greeting from %s: %s", contact.address, error)
+        finally:
+            del self._greeting[contact]

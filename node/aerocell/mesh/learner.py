@@ -1,0 +1,113 @@
+"""This aircraft's model: the one it flies, judging the next, and training on its own tracks.
+
+The methods block, so they run on the learning worker. `predictor` may be read from any thread.
+"""
+
+import logging
+
+import numpy as np
+
+from aerocell.arrays import Bools, Floats32
+from aerocell.errors import UserError
+from aerocell.ledger.files import weights_from_bytes
+from aerocell.mesh.models import name_model
+from aerocell.predictor.bundle import Bundle, checked_weights
+from aerocell.predictor.predictor import Predictor
+from aerocell.rounds.change import Change
+from aerocell.rounds.verdict import Judgement, judge
+from aerocell.tracks.fixes import Fixes
+from aerocell.trainer import Trainer, make_examples
+from aerocell.wire.ledger_pb2 import Answer
+from aerocell.wire.trust_pb2 import Model
+
+logger = logging.getLogger(__name__)
+
+HELD_OUT_ONE_IN = 8
+JUDGED_EXAMPLES_MAX = 256
+TRAINED_EXAMPLES_MAX = 8192
+
+
+class Learner:
+    def __init__(self, bundle: Bundle, provider: str, rng: np.random.Generator) -> None:
+        self._provider, self._rng = provider, rng
+        self.flying = name_model(bundle)
+        self._flown: Floats32 = bundle.weights
+        self._load(bundle)
+
+    def consider(
+        self,
+        model: Model,
+        bundle_bytes: bytes | None,
+        weights_bytes: bytes,
+        fixes: Fixes,
+        *,
+        ordered: bool,
+    ) -> Judgement:
+        """Fly the model unless it is broken or, where no operator `ordered` it, clearly worse.
+
+        `bundle_bytes` is given when the model's bundle is not the one flown.
+        """
+        try:
+            weights = weights_from_bytes(weights_bytes)
+            if bundle_bytes is not None:
+                self._load(Bundle.from_bytes(bundle_bytes).with_weights(weights))
+                self.flying = model
+            weights = checked_weights(self._bundle.manifest, weights)
+            judgement = self._judge(weights if ordered else self._flown, weights, fixes)
+        except (UserError, ValueError) as error:
+            logger.warning("the fleet's model cannot be loaded: %s", error)
+            return Judgement(Answer.REFUSE)
+        if judgement.verdict != Answer.REFUSE:
+            self.predictor.set_weights(weights)
+            self._flown, self.flying = weights, model
+        return judgement
+
+    def train(self, base_bytes: bytes, fixes: Fixes, steps: int | None) -> tuple[int, bytes]:
+        """The data set's size and, unless `steps` is None, the change from the base, compressed."""
+        fixes = fixes[~_is_held_out(fixes)]
+        count_max = min(TRAINED_EXAMPLES_MAX, (steps or 0) * self._bundle.manifest.batch_rows + 1)
+        examples = make_examples(self._bundle, fixes, count_max=count_max, rng=self._rng)
+        if not len(examples):
+            return 0, b""
+        if steps is None:
+            return len(fixes), b""
+        try:
+            base = weights_from_bytes(base_bytes)
+            trained = self._trainer().train(base, examples, steps=steps, rng=self._rng)
+            return len(fixes), Change.compress(trained - base).to_bytes()
+        except (UserError, ValueError) as error:
+            logger.warning("training failed, so this aircraft sends no update: %s", error)
+            return len(fixes), b""
+
+    def try_out(self, bundle: Bundle) -> None:
+        """Raises UserError unless this aircraft could fly and train it."""
+        Predictor(bundle, self._provider)
+        Trainer(bundle, self._provider)
+
+    def _load(self, bundle: Bundle) -> None:
+        self.predictor = Predictor(bundle, self._provider)
+        self._bundle, self._flown = bundle, bundle.weights
+        self._loaded_trainer: Trainer | None = None
+
+    def _trainer(self) -> Trainer:
+        """Loaded at first use, so that flight does not wait for it at start-up."""
+        if self._loaded_trainer is None:
+            self._loaded_trainer = Trainer(self._bundle, self._provider)
+        return self._loaded_trainer
+
+    def _judge(self, flown: Floats32, new: Floats32, fixes: Fixes) -> Judgement:
+        held_out = fixes[_is_held_out(fixes)]
+        examples = make_examples(
+            self._bundle, held_out, count_max=JUDGED_EXAMPLES_MAX, rng=self._rng
+        )
+        if not len(examples):
+            return Judgement()
+        return judge(
+            *(self._trainer().errors_m(each, examples).mean(axis=1) for each in (flown, new))
+        )
+
+
+def _is_held_out(fixes: Fixes) -> Bools:
+    """Whole vehicles, since neighbouring fixes of one trip give each other away."""
+    held_out: Bools = fixes.vehicle % HELD_OUT_ONE_IN == HELD_OUT_ONE_IN - 1
+    return held_out

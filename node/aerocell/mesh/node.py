@@ -1,0 +1,258 @@
+"""One aircraft's part in the mesh: opens its stores, and keeps its roles running over them."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from aerocell.consensus import store as consensus_store
+from aerocell.consensus.log import Save
+from aerocell.consensus.raft import Role
+from aerocell.consensus.store import ConsensusStore
+from aerocell.ledger import chain
+from aerocell.ledger.store import Ledger
+from aerocell.mesh.context import Context
+from aerocell.mesh.contributor import Contributor
+from aerocell.mesh.directory import Directory, Given
+from aerocell.mesh.gossip import Gossip
+from aerocell.mesh.leader import Leader
+from aerocell.mesh.learner import Learner
+from aerocell.mesh.models import Models
+from aerocell.mesh.network import NoAnswerError
+from aerocell.mesh.replica import Replica
+from aerocell.predictor.bundle import Bundle
+from aerocell.storage import DamagedError, is_damage, quarantine_database
+from aerocell.tasks import race
+from aerocell.tracks.fixes import Fixes
+from aerocell.trust.identity import UntrustedError
+from aerocell.wire.peer_pb2 import Blocks, Envelope, News, Question
+from aerocell.wire.raft_pb2 import Ballot, Members, Snapshot
+from aerocell.wire.trust_pb2 import Order
+
+logger = logging.getLogger(__name__)
+
+REOPEN_S = 2.0
+LEAVE_TIMEOUT_S = 2.0
+
+Store = TypeVar("Store")
+
+
+@dataclass(frozen=True)
+class Roles:
+    replica: Replica
+    contributor: Contributor
+    leader: Leader
+
+
+class MeshNode:
+    def __init__(
+        self,
+        context: Context,
+        bundle: Bundle,
+        tracks: Callable[[], Fixes],
+        hear_beacon: Callable[[str, bytes], None],
+    ) -> None:
+        self.context = context
+        self.gossip = Gossip(context, hear_beacon)
+        self.models = Models(context)
+        rng = np.random.default_rng(context.random.getrandbits(64))
+        self.learner = Learner(bundle, context.learning.provider, rng)
+        self.ledger: Ledger | None = None
+        self.roles: Roles | None = None
+        self.stored_version = -1  # The directory's, as last written to disk.
+        self._bundle, self._tracks = bundle, tracks
+        self._leaving = False
+        self._ledger_damaged = False
+
+    async def run(self) -> None:
+        try:
+            await race(self.gossip.run(), self._survive_the_disk())
+        finally:
+            self.models.close()
+
+    async def leave(self) -> None:
+        """Hand over and step out of the majority, so that a battery swap costs nothing."""
+        self._leaving = True
+        self.gossip.announce(leaving=True)
+        if (roles := self.roles) is not None:
+            roles.leader.retiring = True
+            raft = roles.replica.raft
+            await self.context.changes.until(lambda: roles.replica.is_settled, LEAVE_TIMEOUT_S)
+            if raft.role is Role.LEADER:
+                await race(roles.leader.hand_over(), asyncio.sleep(LEAVE_TIMEOUT_S))
+
+    def receive(self, sender: str, envelope: Envelope) -> None:
+        """Raises ValueError for what must not count."""
+        if not envelope.HasField("raft"):
+            self.gossip.receive(sender, envelope)
+        elif self.roles is not None and envelope.formation_id == self.roles.replica.formation_id:
+            self.roles.replica.receive(sender, envelope.raft)
+
+    async def answer(self, sender: str, question: Question) -> bytes:
+        """Raises NoAnswerError, or ValueError for a bad question."""
+        kind = question.WhichOneof("kind")
+        if kind == "hello":
+            return self.gossip.answer_hello(sender, question.hello)
+        if kind == "call" and self.roles is not None:
+            return await self.roles.contributor.answer(sender, question.call)
+        try:
+            if kind == "file_hash" and (data := await self.models.read(question.file_hash)):
+                return data
+            if kind == "catch_up" and self.ledger is not None:
+                asked, disk = question.catch_up, self.context.workers.ledger_disk
+                page = await disk.run(self.ledger.page, asked.newest, asked.height_min)
+                return Blocks(blocks=page).SerializeToString()
+        except (DamagedError, sqlite3.Error, OSError) as error:
+            self._ledger_damaged |= is_damage(error)
+            self.context.changes.notify()
+        raise NoAnswerError("this aircraft does not have that")
+
+    async def _survive_the_disk(self) -> None:
+        """While a write fails, this aircraft promises nothing. It flies on, and tries again."""
+        context = self.context
+        while True:
+            try:
+                await self._work_from_disk()
+            except (OSError, sqlite3.Error, DamagedError, UntrustedError) as error:
+                context.faults.report("storage", f"{error}; not voting until it works again")
+                self.gossip.announce(leaving=True)
+                await asyncio.sleep(REOPEN_S)
+
+    async def _work_from_disk(self) -> None:
+        context, workers, directory = self.context, self.context.workers, self.context.directory
+        with ExitStack() as stack:
+            path = context.folder / consensus_store.FILE
+            store = await workers.consensus_disk.run(
+                _open, path, lambda: ConsensusStore(context.folder)
+            )
+            stack.callback(workers.consensus_disk.run_later, store.close)
+            directory.add_news(News.FromString(store.facts.get("news", b"")))
+            context.changes.notify()
+            ledger = await workers.ledger_disk.run(
+                _open,
+                context.folder / chain.FILE,
+                lambda: Ledger(context.folder, context.credentials, context.mesh.blocks_kept),
+            )
+            stack.callback(workers.ledger_disk.run_later, ledger.close)
+            stack.callback(setattr, self, "ledger", None)
+            await self.models.survey()
+            self.ledger, self._ledger_damaged = ledger, False
+            directory.revoke(ledger.last.block.revoked if ledger.last else ())
+            formed = directory.formation is not None or ledger.last is not None
+            self.gossip.announce(
+                incarnation=store.incarnation, formed=formed, leaving=self._leaving
+            )
+            context.faults.clear("storage")
+            await race(
+                self._keep_news(store),
+                self._serve_formations(store, ledger),
+                context.changes.until(lambda: self._ledger_damaged),
+            )
+
+    async def _keep_news(self, store: ConsensusStore) -> None:
+        context, directory = self.context, self.context.directory
+        while True:
+            version, news = directory.version, directory.news().SerializeToString()
+            await context.workers.consensus_disk.run(store.remember, news=news)
+            self.stored_version = version
+            context.changes.notify()
+            await context.changes.until(lambda: directory.version != self.stored_version)
+
+    async def _serve_formations(self, store: ConsensusStore, ledger: Ledger) -> None:
+        context, directory = self.context, self.context.directory
+        while (formation := self._formation_to_serve(ledger)) is None:
+            await context.changes.until_changed(lambda: directory.version)
+        context.faults.clear("fleet")
+        self.gossip.announce(formed=True)
+        while True:
+            superseded = partial(_is_superseded, directory, formation)
+            if store.facts.get("formation_id") != formation.id:
+                await self._enter(store, formation)
+            replica = Replica(context, store, ledger, self.models, formation)
+            contributor = Contributor(context, replica, self.models, self.learner, self._tracks)
+            leader = Leader(context, replica, self.models, self._bundle, contributor.answer)
+            self.roles = Roles(replica, contributor, leader)
+            try:
+                await race(
+                    context.changes.until(superseded),
+                    replica.run(),
+                    contributor.run(),
+                    leader.run(),
+                )
+            finally:
+                self.roles = None
+            assert directory.formation is not None
+            formation = directory.formation
+
+    def _formation_to_serve(self, ledger: Ledger) -> Given | None:
+        context, directory = self.context, self.context.directory
+        founders = sorted(set(context.mesh.founders))
+        listings = [directory.aircraft.get(name) for name in founders]
+        fresh = [
+            each.member_id
+            for each in listings
+            if each and each.announcement.incarnation and not each.announcement.formed
+        ]
+        # It takes every founder, so that aircraft with wiped disks cannot start a second fleet.
+        if (
+            directory.formation is None
+            and founders[:1] == [context.name]
+            and len(fresh) == len(founders)
+        ):
+            self.gossip.give(
+                context.credentials.sign(Order(formation=Order.Formation(voters=fresh)))
+            )
+        formation, last = directory.formation, ledger.last
+        if formation is None:
+            missing = ", ".join(
+                name for name, each in zip(founders, listings, strict=True) if not each
+            )
+            awaited = f"founders {missing}" if missing else "a peer that belongs to the fleet"
+            context.faults.report(
+                "fleet", f"waiting for {awaited}; `aerocell fleet reform` goes on without"
+            )
+        elif (
+            formation.order.formation.number == 0
+            and last
+            and last.block.formation_id != formation.id
+        ):
+            context.faults.report(
+                "fleet", "its ledger is from another founding; see `aerocell fleet reform`"
+            )
+            return None
+        return formation
+
+    async def _enter(self, store: ConsensusStore, formation: Given) -> None:
+        """Begin the formation's log, in one transaction with the order that justifies it."""
+        order = formation.order.formation
+        snapshot = Snapshot(
+            members=Members(voters=order.voters), state=order.base.SerializeToString()
+        )
+        news = self.context.directory.news().SerializeToString()
+        save = Save(Ballot(), snapshot, first_index=1, entries=())
+        await self.context.workers.consensus_disk.run(
+            store.restart, save, formation_id=formation.id, news=news
+        )
+        logger.info("entered formation %d", order.number)
+
+
+def _is_superseded(directory: Directory, formation: Given) -> bool:
+    return directory.formation is not formation
+
+
+def _open(path: Path, opener: Callable[[], Store]) -> Store:
+    try:
+        return opener()
+    except (DamagedError, sqlite3.Error) as error:
+        if not is_damage(error):
+            raise
+        logger.error("%s is damaged (%s); it is set aside, and will heal from peers", path, error)
+        quarantine_database(path)
+        return opener()
