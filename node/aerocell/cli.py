@@ -1,0 +1,83 @@
+"""The `aerocelld` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import argparse
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+from aerocell.errors import exit_on_user_error
+
+DEFAULT_CONFIG = Path("/etc/aerocell/aerocell.toml")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="aerocelld", description="The daemon on each aircraft.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, handler: object) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(handler=handler)
+        return command
+
+    run = add("run", "fly, learn and take part in the mesh, until SIGTERM", _run)
+    status = add("status", "ask the running daemon how it is", _status)
+    doctor = add("doctor", "check the config and all that it names", _doctor)
+    for command in (run, status, doctor):
+        command.add_argument(
+            "--config", type=Path, default=DEFAULT_CONFIG, help="default: %(default)s"
+        )
+    run.add_argument("--log-level", choices=["debug", "info", "warning", "error"], default="info")
+    run.add_argument(
+        "--exit-with-stdin",
+        action="store_true",
+        help="also stop when a pipe on standard input closes",
+    )
+    status.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    keygen = add("keygen", "make a private key here, and a request for its certificate", _keygen)
+    keygen.add_argument("name", help="of the aircraft, operator or reporter")
+    keygen.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    with exit_on_user_error("aerocelld"):
+        arguments.handler(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from aerocell.daemon.config import load_config
+    from aerocell.daemon.logs import start_logging
+    from aerocell.daemon.run import Daemon
+
+    os.umask(0o077)  # The state holds the fleet's model and where the aircraft flies.
+    sys.setswitchinterval(0.001)  # A setpoint then waits at most this long for a busy thread.
+    start_logging(arguments.log_level)
+    asyncio.run(
+        Daemon(load_config(arguments.config)).run(exit_with_stdin=arguments.exit_with_stdin)
+    )
+
+
+def _status(arguments: argparse.Namespace) -> None:
+    from aerocell.daemon.config import load_config
+    from aerocell.rpc.display import as_json, describe
+    from aerocell.rpc.operator import get_status
+    from aerocell.rpc.transport import Dialler
+    from aerocell.trust.credentials import Credentials
+    from aerocell.trust.identity import Role
+
+    config = load_config(arguments.config)
+    dialler = Dialler(Credentials.load(config.keys_folder, Role.AIRCRAFT))
+    status = asyncio.run(get_status(dialler, config.local_address))
+    print(json.dumps(as_json(status), indent=1) if arguments.json else describe(status))
+
+
+def _doctor(arguments: argparse.Namespace) -> None:
+    from aerocell.daemon.doctor import examine
+
+    sys.exit(0 if examine(arguments.config) else 1)
+
+
+def _keygen(arguments: argparse.Namespace) -> None:
+    from aerocell.trust.keys import request_certificate
+
+    request = request_certificate(arguments.folder, arguments.name)
+    print(f"Take {request} to `aerocell fleet add`. The key stays here.")

@@ -1,0 +1,1 @@
+"""The shell around the cores: config, gRPC services, threads, signals and the real clock."""

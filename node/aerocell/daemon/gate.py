@@ -1,0 +1,46 @@
+"""Checks who is calling, on every call. TLS alone checks only once, at the handshake."""
+
+import ssl
+from collections.abc import Awaitable
+from typing import Any, TypeAlias
+
+import grpc
+
+from aerocell.mesh.context import Context
+from aerocell.tasks import race
+from aerocell.trust.identity import Identity, Role, UntrustedError
+
+Call: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+
+
+class Gate:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def admit(self, call: Call, *roles: Role) -> Identity:
+        try:
+            [pem] = call.auth_context()["x509_pem_cert"]
+            authority = self._context.credentials.authority
+            caller = authority.identify(ssl.PEM_cert_to_DER_cert(pem.decode()))
+            self._context.directory.check_not_revoked(caller)
+        except UntrustedError as error:
+            await call.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
+        if caller.role not in roles:
+            wanted = " or ".join(role.value for role in roles)
+            await call.abort(
+                grpc.StatusCode.PERMISSION_DENIED,
+                f"this call needs the role {wanted}, and {caller.name} has {caller.role.value}",
+            )
+        return caller
+
+    async def while_valid(self, call: Call, caller: Identity, *work: Awaitable[object]) -> None:
+        """Serve a long call, and cut it the moment that the caller's key is revoked."""
+
+        def is_revoked() -> bool:
+            return caller.is_revoked(self._context.directory.revoked)
+
+        await race(self._context.changes.until(is_revoked), *work)
+        if is_revoked():
+            await call.abort(
+                grpc.StatusCode.UNAUTHENTICATED, f"the key of {caller.name} is revoked"
+            )

@@ -1,0 +1,50 @@
+"""A log on standard error that cannot flood a disk, nor hold up the flight loop."""
+
+import atexit
+import contextlib
+import logging
+import queue
+import time
+from collections import Counter, defaultdict
+from logging.handlers import QueueHandler, QueueListener
+
+from aerocell.tasks import Throttle
+
+LINES_PER_SECOND, LINES_BURST = 0.2, 10  # For each place in the code that logs.
+LINE_LENGTH_MAX = 1000
+LINES_QUEUED_MAX = 1000
+
+
+class _LimitedHandler(QueueHandler):
+    def __init__(self, lines: "queue.Queue[logging.LogRecord]") -> None:
+        super().__init__(lines)
+        self._throttles = defaultdict[tuple[str, int], Throttle](
+            lambda: Throttle(LINES_PER_SECOND, LINES_BURST)
+        )
+        self._skipped = Counter[tuple[str, int]]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        place = (record.pathname, record.lineno)
+        if not self._throttles[place].allows(time.monotonic()):
+            self._skipped[place] += 1
+            return
+        # Peers' words reach the log, and must not forge a line or steer a terminal.
+        text = record.getMessage()[:LINE_LENGTH_MAX].encode("unicode_escape").decode()
+        skipped = self._skipped.pop(place, 0)
+        record.msg, record.args = (
+            text + (f" (and {skipped} more like this)" if skipped else ""),
+            None,
+        )
+        with contextlib.suppress(queue.Full):
+            self.enqueue(self.prepare(record))
+
+
+def start_logging(level: str) -> None:
+    lines = queue.Queue[logging.LogRecord](LINES_QUEUED_MAX)
+    output = logging.StreamHandler()
+    output.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    listener = QueueListener(lines, output)
+    listener.start()
+    atexit.register(listener.stop)
+    logging.root.addHandler(_LimitedHandler(lines))
+    logging.root.setLevel(level.upper())

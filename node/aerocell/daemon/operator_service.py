@@ -1,0 +1,69 @@
+"""Serves operators: status, orders and bundles."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable
+
+import grpc
+
+from aerocell.daemon.gate import Call, Gate
+from aerocell.errors import UserError
+from aerocell.mesh.node import MeshNode
+from aerocell.predictor.bundle import BUNDLE_BYTES_MAX, Bundle
+from aerocell.trust.identity import Role
+from aerocell.wire.operator_pb2 import BundlePart, OrderReceipt, Status, StatusRequest
+from aerocell.wire.trust_pb2 import Model, Signed
+
+STORE_TIMEOUT_S = 5.0
+UPLOAD_S_MAX = 600.0
+
+
+class OperatorService:
+    def __init__(self, node: MeshNode, status: Callable[[], Status], gate: Gate) -> None:
+        self._node, self._status, self._gate = node, status, gate
+        self._uploading = False
+
+    async def GetStatus(self, request: StatusRequest, call: Call) -> Status:
+        await self._gate.admit(call, Role.OPERATOR, Role.AIRCRAFT)
+        return self._status()
+
+    async def Give(self, order: Signed, call: Call) -> OrderReceipt:
+        await self._gate.admit(call, Role.OPERATOR)
+        node, context = self._node, self._node.context
+        try:
+            node.gossip.give(order)
+        except ValueError as error:
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        version = context.directory.version
+        if not await context.changes.until(lambda: node.stored_version >= version, STORE_TIMEOUT_S):
+            cause = "the order is in force and spreading, but this aircraft could not store it"
+            await call.abort(grpc.StatusCode.INTERNAL, cause)
+        return OrderReceipt()
+
+    async def Upload(self, parts: AsyncIterable[BundlePart], call: Call) -> Model:
+        caller = await self._gate.admit(call, Role.OPERATOR)
+        if self._uploading:
+            await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "another upload is under way")
+        self._uploading = True
+        try:
+            stored = asyncio.ensure_future(self._store(parts))
+            await self._gate.while_valid(call, caller, stored, asyncio.sleep(UPLOAD_S_MAX))
+        except UserError as error:
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, error.cause)
+        except OSError as error:
+            await call.abort(grpc.StatusCode.INTERNAL, f"could not store it: {error.strerror}")
+        finally:
+            self._uploading = False
+        if stored.cancelled():
+            await call.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "the upload took too long")
+        return stored.result()
+
+    async def _store(self, parts: AsyncIterable[BundlePart]) -> Model:
+        data = bytearray()
+        async for part in parts:
+            data += part.data
+            if len(data) > BUNDLE_BYTES_MAX:
+                break  # The next line refuses it.
+        learning = self._node.context.workers.learning
+        bundle = await learning.run(Bundle.from_bytes, bytes(data))
+        await learning.run(self._node.learner.try_out, bundle)
+        return await self._node.models.put_bundle(bundle)

@@ -1,0 +1,161 @@
+"""Puts the daemon together, runs it, and stops it cleanly."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import grpc
+
+from aerocell.daemon.config import Config
+from aerocell.daemon.flight import Flight
+from aerocell.daemon.gate import Gate
+from aerocell.daemon.host import check_listen, find_own_address, lock_state
+from aerocell.daemon.operator_service import OperatorService
+from aerocell.daemon.peer_service import PeerService
+from aerocell.daemon.report_service import ReportService
+from aerocell.daemon.setpoint_service import SetpointService
+from aerocell.daemon.status import gather_status
+from aerocell.forces.policies import load_policy
+from aerocell.mesh.context import Context, Workers
+from aerocell.mesh.directory import Directory
+from aerocell.mesh.node import MeshNode
+from aerocell.predictor.bundle import load_bundle
+from aerocell.rpc.links import GrpcNetwork
+from aerocell.rpc.transport import Dialler, make_server, server_credentials
+from aerocell.scenario import load_scenario
+from aerocell.storage import write_atomically
+from aerocell.tasks import Changes, Worker, race
+from aerocell.tracks.intake import Intake
+from aerocell.tracks.store import TrackStore
+from aerocell.trust.credentials import AUTHORITY_FILE, Credentials
+from aerocell.trust.identity import Role
+from aerocell.wire import operator_pb2_grpc, peer_pb2_grpc, reports_pb2_grpc, setpoints_pb2_grpc
+
+logger = logging.getLogger(__name__)
+
+ADDRESS_PERIOD_S = 5.0
+LEARNING_NICENESS = 10
+FAREWELL_S = 0.1  # For the announcement that this aircraft is leaving to get out.
+
+
+class Daemon:
+    def __init__(self, config: Config) -> None:
+        """Raises UserError for whatever the config names that cannot be used."""
+        self._config = config
+        credentials = Credentials.load(config.keys_folder, Role.AIRCRAFT)
+        scenario = load_scenario(config.flight.scenario)
+        self._workers = [
+            *map(Worker.on_thread, ("planner", "flight disk", "consensus disk", "ledger disk")),
+            Worker.on_thread("learning", niceness=LEARNING_NICENESS),
+        ]
+        changes = Changes()
+        self._network = GrpcNetwork(Dialler(credentials), changes)
+        context = Context(
+            credentials,
+            config.state,
+            config.mesh,
+            config.learning,
+            Directory(credentials.authority),
+            self._network,
+            Workers(*self._workers[2:]),
+            changes,
+        )
+        self._intake = Intake(TrackStore(config.tracks, scenario.frame))
+        self._node = MeshNode(
+            context, load_bundle(config.learning.model), self._intake.snapshot, self._hear
+        )
+        policy = load_policy(config.flight.policy)
+        self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
+
+    async def run(self, *, exit_with_stdin: bool) -> None:
+        stop = _stop_requested(exit_with_stdin)
+        with lock_state(self._config.state):
+            check_listen(self._config.listen)
+            self._copy_authority()
+            server = self._make_server()
+            await server.start()
+            logger.info("%s is listening on %s", self._node.context.name, self._config.listen)
+            try:
+                await race(
+                    self._leave_when(stop),
+                    self._node.run(),
+                    self._flight.run(),
+                    self._intake.keep_expiring(),
+                    self._keep_address(),
+                )
+            finally:
+                await server.stop(None)
+                await self._network.close()
+                for worker in self._workers:
+                    worker.finish()
+        logger.info("stopped")
+
+    def _make_server(self) -> grpc.aio.Server:
+        node, context = self._node, self._node.context
+        gate, server = Gate(context), make_server()
+        # The generated base classes describe handlers that yield. Ours write, to race other work.
+        services: list[tuple[Callable[[Any, grpc.aio.Server], None], object]] = [
+            (peer_pb2_grpc.add_PeerServicer_to_server, PeerService(node, gate)),
+            (reports_pb2_grpc.add_ReportsServicer_to_server, ReportService(self._intake, gate)),
+            (
+                setpoints_pb2_grpc.add_SetpointsServicer_to_server,
+                SetpointService(context.name, self._flight, gate),
+            ),
+            (
+                operator_pb2_grpc.add_OperatorServicer_to_server,
+                OperatorService(node, lambda: gather_status(node, self._flight.status()), gate),
+            ),
+        ]
+        for add, service in services:
+            add(service, server)
+        server.add_secure_port(self._config.listen, server_credentials(context.credentials))
+        return server
+
+    def _hear(self, sender: str, beacon: bytes) -> None:
+        self._flight.hear(sender, beacon)
+
+    def _copy_authority(self) -> None:
+        """So that a copy of the state folder can be verified by itself."""
+        path, pem = (
+            self._config.state / AUTHORITY_FILE,
+            self._node.context.credentials.authority.pem,
+        )
+        try:
+            if not path.exists() or path.read_bytes() != pem:
+                write_atomically(path, pem, mode=0o644)
+        except OSError as error:  # A full disk must not keep the aircraft from flying.
+            logger.warning("could not write %s: %s", path, error.strerror)
+
+    async def _keep_address(self) -> None:
+        faults = self._node.context.faults
+        while True:
+            if address := await find_own_address(self._config):
+                self._node.gossip.announce(address=address)
+                faults.clear("network")
+            else:
+                faults.report("network", "there is no route to any of `mesh.peers`")
+            await asyncio.sleep(ADDRESS_PERIOD_S)
+
+    async def _leave_when(self, stop: asyncio.Event) -> None:
+        await stop.wait()
+        await self._node.leave()
+        await asyncio.sleep(FAREWELL_S)
+
+
+def _stop_requested(exit_with_stdin: bool) -> asyncio.Event:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+
+    def read_stdin() -> None:
+        if not os.read(sys.stdin.fileno(), 4096):
+            loop.remove_reader(sys.stdin)
+            stop.set()
+
+    if exit_with_stdin:
+        loop.add_reader(sys.stdin, read_stdin)
+    return stop

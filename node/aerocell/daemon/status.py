@@ -1,0 +1,69 @@
+"""What the daemon says of itself."""
+
+from aerocell.consensus.membership import name_of
+from aerocell.mesh.node import MeshNode, Roles
+from aerocell.rounds.pace import interval_s
+from aerocell.wire.operator_pb2 import Status
+
+
+def gather_status(node: MeshNode, flight: Status.Flight) -> Status:
+    context = node.context
+    linked, own = context.network.linked(), context.directory.aircraft.get(context.name)
+    return Status(
+        name=context.name,
+        member_id=own.member_id if own else "",
+        key_id=context.credentials.identity.key_id,
+        faults=context.faults.lines(),
+        consensus=_consensus(node.roles) if node.roles else None,
+        learning=_learning(node),
+        flight=flight,
+        peers=[
+            Status.Contact(
+                name=name,
+                address=each.contact.address,
+                key_id=each.contact.key_id,
+                linked=name in linked,
+            )
+            for name, each in sorted(context.directory.aircraft.items())
+            if name != context.name
+        ],
+        revoked=sorted(context.directory.revoked),
+    )
+
+
+def _consensus(roles: Roles) -> Status.Consensus:
+    raft = roles.replica.raft
+    return Status.Consensus(
+        role=raft.role.value,
+        leader=name_of(raft.leader or ""),
+        term=raft.term,
+        commit_index=raft.commit_index,
+        voters=sorted(map(name_of, raft.log.voters)),
+        learners=map(name_of, raft.log.members.learners),
+        formation=roles.replica.formation.order.formation.number,
+        formation_id=roles.replica.formation_id,
+        timeout_s=raft.timing.timeout_s,
+        elections=raft.elections,
+    )
+
+
+def _learning(node: MeshNode) -> Status.Learning:
+    learning = Status.Learning(flying=node.learner.flying)
+    if node.roles is not None:
+        learning.samples = node.roles.contributor.samples
+        learning.error_m = node.roles.contributor.judgement.error_m
+    if node.ledger is not None and (last := node.ledger.last) is not None:
+        block, settings = last.block, node.context.learning
+        recorded = Status.Learning(
+            head=last.head,
+            round=block.round,
+            model=block.model,
+            replaced=block.replaced,
+            installed_height=block.installed_height,
+            revoked=block.revoked,
+            interval_s=interval_s(
+                block.pace, least_s=settings.interval_s_min, most_s=settings.interval_s_max
+            ),
+        )
+        learning.MergeFrom(recorded)
+    return learning
