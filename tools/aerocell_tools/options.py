@@ -3,9 +3,12 @@
 import argparse
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
 from typing import TypeVar
+
+from aerocell.addresses import ADDRESS_PATTERN
 
 Number = TypeVar("Number", int, float)
 
@@ -47,3 +50,9 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 def print_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, indent=1, allow_nan=False))
+
+
+def address(text: str) -> str:
+    if not re.fullmatch(ADDRESS_PATTERN, text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an address; write it like 10.0.0.2:7600")
+    return text

@@ -1,0 +1,143 @@
+"""`aerocell demo`."""
+
+import argparse
+import asyncio
+import sys
+import tempfile
+from collections.abc import Container
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from aerocell.daemon import flight_memory
+from aerocell.daemon.host import lock_state
+from aerocell.errors import UserError, file_error
+from aerocell.predictor.bundle import SHIPPED, load_bundle
+from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
+from aerocell.tracks.fixes import Fixes
+from aerocell_tools.city import generate_city
+from aerocell_tools.demo.aircraft import DemoAircraft
+from aerocell_tools.demo.examiner import Examiner
+from aerocell_tools.demo.session import ROUND_INTERVALS_S, Session
+from aerocell_tools.demo.world import World
+from aerocell_tools.fleet.local import LocalFleet, Tables, aircraft_names
+from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
+from aerocell_tools.simulator.traffic import HISTORY_S, Traffic
+from aerocell_tools.terminal import messages
+from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
+
+GENERATED_START_S = iso_time("2026-06-01T08:00Z")
+UNSEEN_S = 5400.0  # Of traffic after the replay, on which models are scored.
+MARK_FILE = "demo.txt"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    usual = "default: %(default)s"
+    parser.add_argument("--nodes", type=within(int, 1, 35), default=5, help=f"daemons; {usual}")
+    parser.add_argument(
+        "--seconds", type=within(float, 1, 7200), default=90, help=f"of real time; {usual}"
+    )
+    parser.add_argument(
+        "--speed", type=within(float, 1, 40), default=30, help=f"times faster than life; {usual}"
+    )
+    parser.add_argument("--traces", type=Path, help="default: a generated city")
+    parser.add_argument(
+        "--start", type=iso_time, metavar="TIME", help="default: when the traces begin"
+    )
+    parser.add_argument("--scenario", default="sf-downtown", help=f"a name or a file; {usual}")
+    parser.add_argument("--model", default="starter", help=f"the fleet's first; {usual}")
+    parser.add_argument(
+        "--state", type=Path, metavar="DIR", help="keep keys and ledgers here, and resume from them"
+    )
+    parser.add_argument("--headless", action="store_true", help="print progress lines, not a map")
+    add_json_option(parser)
+    add_trace_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    scenario = load_scenario(arguments.scenario).with_aircraft(arguments.nodes)
+    bundle = load_bundle(arguments.model)
+    names = aircraft_names(scenario.fleet.size)
+    tables: Tables = {
+        "flight": {"scenario": _name_or_path(arguments.scenario, shipped_scenarios())},
+        "learning": {"model": _name_or_path(arguments.model, SHIPPED), **ROUND_INTERVALS_S},
+    }
+    fixes, start_s = _traffic(arguments, scenario)
+    end_s = start_s + arguments.seconds * arguments.speed
+    examiner = Examiner(bundle, fixes.between(end_s, end_s + UNSEEN_S), scenario)
+    with ExitStack() as stack:
+        folder = arguments.state or Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="aerocell-"))
+        )
+        stack.enter_context(lock_state(folder))
+        _claim(folder, names)
+        fleet = stack.enter_context(LocalFleet(folder, names, tables))
+        for name in names:
+            # The simulated aircraft begin at their pads again, wherever an earlier run left them.
+            (folder / name / flight_memory.FILE).unlink(missing_ok=True)
+            fleet.start(name)
+        messages.print(f"Started {len(names)} daemons, with their state in {folder}.")
+        messages.print(
+            f"Try: aerocell fleet status --keys {folder} --via {fleet.addresses[names[0]]}",
+            soft_wrap=True,
+        )
+        aircraft = [DemoAircraft(fleet, name, scenario) for name in names]
+        traffic = Traffic(fixes.between(-np.inf, end_s), scenario)
+        session = Session(
+            fleet, World(scenario, traffic, aircraft, start_s, arguments.speed), examiner
+        )
+        asyncio.run(session.run(arguments.seconds, headless=arguments.headless))
+        summary = session.summary()
+    if arguments.json:
+        print_json(summary)
+    else:
+        for key, value in summary.items():
+            shown = (
+                (", ".join(dict.fromkeys(value)) or "none") if isinstance(value, list) else value
+            )
+            print(f"{key:<17}{shown}")
+    if session.interrupted:
+        sys.exit(130)
+
+
+def _name_or_path(given: str, shipped: Container[str]) -> str:
+    return given if given in shipped else str(Path(given).absolute())
+
+
+def _traffic(arguments: argparse.Namespace, scenario: Scenario) -> tuple[Fixes, float]:
+    span_s, start_s = arguments.seconds * arguments.speed + UNSEEN_S, arguments.start
+    if arguments.traces is None:
+        start_s = GENERATED_START_S if start_s is None else start_s
+        city = generate_city(
+            scenario.frame,
+            half_side_m=float(np.abs(scenario.area.bounds_m).max()),
+            start_s=start_s - HISTORY_S,
+            duration_s=HISTORY_S + span_s,
+            vehicles=scenario.traffic.vehicles,
+            seed=scenario.traffic.seed,
+        )
+        return city, start_s
+    window = {} if start_s is None else {"start_s": start_s - HISTORY_S, "end_s": start_s + span_s}
+    fixes = read_from_arguments(arguments.traces, arguments, **window).fixes
+    at_m = scenario.frame.to_metres(fixes.latitude_deg, fixes.longitude_deg)
+    times_s = fixes.time_s[scenario.area.fenced(at_m)]
+    if start_s is None and len(times_s):
+        start_s = float(times_s.min())
+    if (
+        start_s is None
+        or not ((times_s >= start_s) & (times_s < start_s + span_s - UNSEEN_S)).any()
+    ):
+        when = "" if start_s is None else f" just after {format_time(start_s)}"
+        fix = "see `aerocell traces inspect`; change --start, or give a --scenario for that place"
+        raise UserError(f"the traces have no vehicle in {scenario.name}{when}", fix)
+    return fixes.between(start_s - HISTORY_S, start_s + span_s), start_s
+
+
+def _claim(folder: Path, names: list[str]) -> None:
+    """Only a folder that is empty, or from a demo of this size, is written in."""
+    mark, words = folder / MARK_FILE, f"The state of an aerocell demo with {len(names)} aircraft.\n"
+    if any(folder.iterdir()) and not (mark.is_file() and mark.read_text() == words):
+        cause = f"holds something other than a demo with {len(names)} aircraft"
+        raise file_error(folder, cause, fix="give --state a new or empty folder")
+    mark.write_text(words)

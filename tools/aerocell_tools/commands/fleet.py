@@ -1,0 +1,161 @@
+"""`aerocell fleet`: the authority's commands, which work offline, and the operator's."""
+
+import argparse
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import load_bundle
+from aerocell.rpc.display import as_json, printable
+from aerocell.trust.credentials import Credentials
+from aerocell.trust.identity import Role
+from aerocell.wire.operator_pb2 import Status
+from aerocell_tools.fleet.issuer import Issuer
+from aerocell_tools.fleet.orders import Operator
+from aerocell_tools.options import add_json_option, address, print_json
+from aerocell_tools.terminal import results, table
+
+Handler = Callable[[argparse.Namespace], None]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def offline(name: str, summary: str, handler: Handler) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.add_argument("authority", type=Path, help="the authority's folder")
+        action.set_defaults(handler=handler)
+        return action
+
+    def online(
+        name: str, summary: str, handler: Handler, *, via: bool = True
+    ) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.add_argument("--keys", type=Path, required=True, help="an operator's folder of keys")
+        if via:
+            action.add_argument(
+                "--via", type=address, required=True, metavar="HOST:PORT", help="any aircraft"
+            )
+        action.set_defaults(handler=handler)
+        return action
+
+    offline("init", "make a fleet's authority", _init).add_argument("--name", default="fleet")
+    add = offline("add", "certify a request from `aerocelld keygen`", _add)
+    add.add_argument("request", type=Path)
+    add.add_argument("--role", choices=[role.value for role in Role], default=Role.AIRCRAFT.value)
+    offline("list", "list the keys that have been certified", _list)
+    offline("rotate", "give the authority a new key", _rotate)
+    add_json_option(online("status", "show every aircraft", _status))
+    revoke = online("revoke", "revoke a key across the fleet", _revoke)
+    revoke.add_argument("who", help="an aircraft's name, or any key id")
+    revoke.add_argument("--reason", default="")
+    online("install", "make a bundle the fleet's model", _install).add_argument("model")
+    online("rollback", "return to the model that the last install replaced", _roll_back)
+    roster = online("roster", "say who may fly; those left out must be on the ground", _roster)
+    roster.add_argument("names", nargs="+", help="in the order of the scenario's pads")
+    reform = online("reform", "re-form a fleet that has lost its majority", _reform, via=False)
+    reform.add_argument(
+        "addresses",
+        type=address,
+        nargs="+",
+        metavar="HOST:PORT",
+        help="every aircraft that is left",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    arguments.handler(arguments)
+
+
+def _init(arguments: argparse.Namespace) -> None:
+    issuer = Issuer.create(arguments.authority, arguments.name)
+    print(f"Made the authority of {issuer.authority.fleet_id}. Keep {issuer.folder} offline.")
+
+
+def _add(arguments: argparse.Namespace) -> None:
+    member = Issuer(arguments.authority).certify(arguments.request, Role(arguments.role))
+    print(f"Certified {member.name} as {member.role.value}, with key {member.key_id}.")
+    print(f"Put certificate.pem and authority.pem from {arguments.request.parent} beside its key.")
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    issued = Issuer(arguments.authority).issued()
+    rows = [(each.name, each.role.value, each.key_id, each.issuer_key_id) for each in issued]
+    for row in [
+        ("name", "role", "key", "authority's key"),
+        *rows,
+    ]:  # Never wrapped: ids get copied.
+        print("{:<16} {:<10} {:<32} {}".format(*row))
+
+
+def _rotate(arguments: argparse.Namespace) -> None:
+    issuer = Issuer(arguments.authority)
+    issuer.rotate()
+    print(
+        f"Copy the new {issuer.folder / 'authority.pem'} to every member before certifying again."
+    )
+    print(f"Once all have new certificates, revoke the old key: {issuer.key_id}")
+
+
+def _operator(arguments: argparse.Namespace) -> Operator:
+    return Operator(Credentials.load(arguments.keys, Role.OPERATOR))
+
+
+def _status(arguments: argparse.Namespace) -> None:
+    answers = asyncio.run(_operator(arguments).survey(arguments.via))
+    statuses = {name: each for name, each in answers.items() if isinstance(each, Status)}
+    silent = {name: each.cause for name, each in answers.items() if isinstance(each, UserError)}
+    if arguments.json:
+        print_json(
+            {
+                "aircraft": {name: as_json(each) for name, each in statuses.items()},
+                "unreachable": silent,
+            }
+        )
+        return
+    rows = (
+        map(
+            printable,
+            (
+                name,
+                each.consensus.role or "not voting",
+                str(each.learning.round),
+                each.learning.head.hash.hex()[:8],
+                each.flight.reason,
+            ),
+        )
+        for name, each in statuses.items()
+    )
+    results.print(table(["aircraft", "role", "round", "head", "flight"], map(list, rows)))
+    faults = [(name, fault) for name, each in statuses.items() for fault in each.faults]
+    for name, fault in [*faults, *silent.items()]:
+        print(printable(f"{name}: {fault}"))
+
+
+def _revoke(arguments: argparse.Namespace) -> None:
+    key_id = asyncio.run(
+        _operator(arguments).revoke(arguments.via, arguments.who, arguments.reason)
+    )
+    print(f"Revoked {key_id}. It is spreading now, and the next leader will record it.")
+
+
+def _install(arguments: argparse.Namespace) -> None:
+    status = asyncio.run(_operator(arguments).install(arguments.via, load_bundle(arguments.model)))
+    print(f"Installed in block {status.learning.installed_height}.")
+
+
+def _roll_back(arguments: argparse.Namespace) -> None:
+    status = asyncio.run(_operator(arguments).roll_back(arguments.via))
+    print(f"Rolled back in block {status.learning.installed_height}.")
+
+
+def _roster(arguments: argparse.Namespace) -> None:
+    asyncio.run(_operator(arguments).set_roster(arguments.via, arguments.names))
+    print("The roster is spreading now. `aerocell fleet status --json` shows who has it.")
+
+
+def _reform(arguments: argparse.Namespace) -> None:
+    statuses = asyncio.run(_operator(arguments).reform(arguments.addresses))
+    print(printable(f"Re-formed from {', '.join(status.name for status in statuses)}."))
+    print("To move, they still need a majority of the roster: see `aerocell fleet roster`.")

@@ -1,0 +1,1 @@
+"""`aerocell demo`: real daemons, with simulated aircraft and replayed traffic."""

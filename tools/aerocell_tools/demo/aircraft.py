@@ -1,0 +1,121 @@
+"""One simulated aircraft, wired to its daemon as a flight stack and a base station would be."""
+
+import asyncio
+import contextlib
+
+import grpc
+
+from aerocell.errors import UserError
+from aerocell.guard.state import Setpoint
+from aerocell.rpc.transport import Dialler
+from aerocell.scenario import Scenario
+from aerocell.tasks import monotonic_s, race
+from aerocell.tracks.fixes import Fixes
+from aerocell.trust.identity import Role, tls_name_of_aircraft
+from aerocell.wire import setpoints_pb2 as wire
+from aerocell.wire.operator_pb2 import Status, StatusRequest
+from aerocell.wire.operator_pb2_grpc import OperatorStub
+from aerocell.wire.setpoints_pb2_grpc import SetpointsStub
+from aerocell_tools.fleet.local import LocalFleet
+from aerocell_tools.fleet.reporter import send_fixes
+from aerocell_tools.simulator.airframe import Airframe
+
+RETRY_S = 0.1
+STATUS_PERIOD_S = 0.25
+STATUS_TIMEOUT_S = 2.0
+REPORTS_QUEUED_MAX = 100
+
+
+class DemoAircraft:
+    """The ground is at sea level, as `LocalFleet` tells the daemon."""
+
+    def __init__(self, fleet: LocalFleet, name: str, scenario: Scenario) -> None:
+        self.name, self._scenario, self._address = name, scenario, fleet.addresses[name]
+        self.airframe = Airframe(scenario, fleet.founders.index(name))
+        self.status: Status | None = None  # None while the daemon does not answer.
+        self.setpoints, self.pid = 0, fleet.processes[name].pid
+        self._diallers = [
+            Dialler(fleet.client(name, Role.CONTROLLER)),
+            Dialler(fleet.client(name, Role.REPORTER)),
+            Dialler(fleet.operator),
+        ]
+        self._expires_s = 0.0
+        self._telemetry = asyncio.Queue[wire.Telemetry](1)
+        self._reports = asyncio.Queue[Fixes](REPORTS_QUEUED_MAX)
+
+    async def run(self) -> None:
+        controller, reporter, operator = (
+            each.channel(self._address, tls_name_of_aircraft(self.name)) for each in self._diallers
+        )
+        async with controller, reporter, operator:
+            await race(self._fly(controller), self._report(reporter), self._watch(operator))
+
+    def advance(self, seconds: float) -> None:
+        if monotonic_s() > self._expires_s:
+            self.airframe.setpoint = None
+        self.airframe.advance(seconds)
+
+    def send_telemetry(self, time_s: float) -> None:
+        state = self.airframe.state
+        latitude_deg, longitude_deg = self._scenario.frame.to_degrees(state.position_m[:2])
+        if self._telemetry.full():
+            self._telemetry.get_nowait()
+        self._telemetry.put_nowait(
+            wire.Telemetry(
+                time_unix_s=time_s,
+                latitude_deg=float(latitude_deg),
+                longitude_deg=float(longitude_deg),
+                altitude_amsl_m=state.height_m,
+                battery_fraction=max(0, state.energy_wh / self._scenario.battery.capacity_wh),
+            )
+        )
+
+    def send_reports(self, fixes: Fixes) -> None:
+        with contextlib.suppress(asyncio.QueueFull):
+            self._reports.put_nowait(fixes)
+
+    async def _fly(self, channel: grpc.aio.Channel) -> None:
+        async def write() -> None:
+            while True:
+                await call.write(await self._telemetry.get())
+
+        async def read() -> None:
+            async for setpoint in call:
+                self._obey(setpoint)
+
+        while True:
+            call = SetpointsStub(channel).Fly()
+            try:
+                with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+                    await race(write(), read())
+            finally:
+                call.cancel()
+            await asyncio.sleep(RETRY_S)
+
+    def _obey(self, setpoint: wire.Setpoint) -> None:
+        self._expires_s = monotonic_s() + setpoint.lifetime_ms / 1000
+        self.airframe.setpoint = None
+        if setpoint.HasField("target"):
+            self.setpoints += 1
+            to = setpoint.target
+            east_m, north_m = self._scenario.frame.to_metres(
+                to.latitude_deg, to.longitude_deg
+            ).tolist()
+            self.airframe.setpoint = Setpoint(
+                east_m, north_m, to.altitude_amsl_m, to.speed_max_m_s, to.climb_max_m_s, None
+            )
+
+    async def _report(self, channel: grpc.aio.Channel) -> None:
+        while True:
+            with contextlib.suppress(UserError):  # As with a real radio, a report may be lost.
+                await send_fixes(channel, self._address, await self._reports.get())
+
+    async def _watch(self, channel: grpc.aio.Channel) -> None:
+        while True:
+            try:
+                self.status = await OperatorStub(channel).GetStatus(
+                    StatusRequest(), timeout=STATUS_TIMEOUT_S
+                )
+            except grpc.RpcError:
+                self.status = None
+            await asyncio.sleep(STATUS_PERIOD_S)

@@ -1,0 +1,1 @@
+"""Making a fleet, commanding it, and running one on this machine."""

@@ -1,0 +1,137 @@
+"""A fleet of real daemons on this machine, for the demo, benchmarks and tests."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from aerocell.daemon.config import FORMAT
+from aerocell.errors import UserError
+from aerocell.trust.credentials import AUTHORITY_FILE, CERTIFICATE_FILE, Credentials
+from aerocell.trust.identity import Role
+from aerocell_tools.fleet.issuer import Issuer
+
+CONFIG_FILE = "aerocell.toml"
+LOG_FILE = "aerocelld.log"
+STOP_TIMEOUT_S = 15.0
+
+Tables = Mapping[str, Mapping[str, Any]]
+
+
+def aircraft_names(count: int) -> list[str]:
+    return [f"uav-{number}" for number in range(1, count + 1)]
+
+
+def free_addresses(count: int) -> list[str]:
+    """Ports below the range that the system hands to clients, so that none takes one meanwhile."""
+    with contextlib.ExitStack() as held:
+        ports: list[int] = []
+        while len(ports) < count:
+            with contextlib.suppress(OSError):
+                port = 10_000 + int.from_bytes(os.urandom(2), "little") % 22_000
+                held.enter_context(socket.create_server(("127.0.0.1", port)))
+                ports.append(port)
+    return [f"127.0.0.1:{port}" for port in ports]
+
+
+class LocalFleet:
+    """The folder holds the authority, an operator's keys, and one state folder per aircraft.
+
+    Use it in a `with` block: no daemon outlives that, nor this process if it is killed.
+    """
+
+    def __init__(self, folder: Path, founders: Sequence[str], tables: Tables) -> None:
+        self.folder, self.founders, self._tables = folder.absolute(), list(founders), tables
+        resumed = (folder / AUTHORITY_FILE).exists()
+        self.issuer = Issuer(folder) if resumed else Issuer.create(folder, "local")
+        self.operator = self._credentials(folder, "operator", Role.OPERATOR)
+        self.addresses = dict(zip(founders, free_addresses(len(founders)), strict=True))
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> "LocalFleet":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(*self.processes)
+
+    def client(self, name: str, role: Role) -> Credentials:
+        with tempfile.TemporaryDirectory() as folder:
+            return self._credentials(Path(folder), name, role)
+
+    def configure(self, name: str, **changes: Mapping[str, Any]) -> Path:
+        """Enrol the aircraft if it is new, and write its config. One that is no founder joins."""
+        self._credentials(self.folder / name, name, Role.AIRCRAFT)
+        self.addresses.setdefault(name, *free_addresses(1))
+        peers = [self.addresses[each] for each in self.founders if each != name]
+        founding = name in self.founders
+        defaults: Tables = {
+            "mesh": {"peers": peers, "founders": self.founders}
+            if founding
+            else {"peers": peers[:1]},
+            "flight": {"scenario": "sf-downtown", "ground_amsl_m": 0.0},
+        }
+        config: dict[str, Any] = {"format": FORMAT, "listen": self.addresses[name], "state": "."}
+        for tables in (defaults, self._tables, changes):
+            config |= {key: {**config.get(key, {}), **table} for key, table in tables.items()}
+        path = self.folder / name / CONFIG_FILE
+        path.write_bytes(msgspec.toml.encode(config))
+        return path
+
+    def start(self, name: str, *, prefix: Sequence[str] = (), **changes: Mapping[str, Any]) -> None:
+        command = [
+            *prefix,
+            daemon_path(),
+            "run",
+            "--exit-with-stdin",
+            "--config",
+            str(self.configure(name, **changes)),
+        ]
+        with (self.folder / name / LOG_FILE).open("ab") as log:
+            # In a session of its own, so that Ctrl-C reaches us alone and we stop it in order.
+            self.processes[name] = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def running(self) -> list[str]:
+        return [name for name, process in self.processes.items() if process.poll() is None]
+
+    def last_words(self, name: str) -> str:
+        return "\n".join(
+            (self.folder / name / LOG_FILE).read_text(errors="replace").splitlines()[-2:]
+        )
+
+    def stop(self, *names: str, how: signal.Signals = signal.SIGTERM) -> None:
+        processes = [self.processes[name] for name in names]
+        for process in processes:
+            process.send_signal(how)
+            process.send_signal(signal.SIGCONT)
+        for process in processes:
+            try:
+                process.wait(STOP_TIMEOUT_S)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            assert process.stdin is not None
+            process.stdin.close()
+
+    def _credentials(self, folder: Path, name: str, role: Role) -> Credentials:
+        if not (folder / CERTIFICATE_FILE).exists():
+            self.issuer.enrol_here(folder, name, role)
+        return Credentials.load(folder, role)
+
+
+def daemon_path() -> str:
+    """The `aerocelld` that was installed with this package."""
+    folders = [sysconfig.get_path("scripts"), *os.get_exec_path()]
+    if path := shutil.which("aerocelld", path=os.pathsep.join(folders)):
+        return path
+    raise UserError("cannot find aerocelld", "add the folder that pip installs commands in to PATH")

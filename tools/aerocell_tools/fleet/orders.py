@@ -1,0 +1,137 @@
+"""An operator's commands to a running fleet. Each returns once it has taken effect."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import Bundle
+from aerocell.rpc.operator import get_status, give_order, upload_bundle
+from aerocell.rpc.transport import Dialler
+from aerocell.tasks import monotonic_s
+from aerocell.trust.credentials import Credentials
+from aerocell.trust.identity import KEY_ID_PATTERN
+from aerocell.wire.operator_pb2 import Status
+from aerocell.wire.trust_pb2 import Model, Order
+
+EFFECT_TIMEOUT_S = 90.0
+POLL_S = 0.1
+
+
+class Operator:
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials, self._dialler = credentials, Dialler(credentials)
+
+    async def status(self, address: str) -> Status:
+        return await get_status(self._dialler, address)
+
+    async def survey(self, address: str) -> dict[str, Status | UserError]:
+        """That aircraft, and each that it knows of, by name."""
+        first = await self.status(address)
+
+        async def ask(peer: Status.Contact) -> Status | UserError:
+            try:
+                return await self.status(peer.address)
+            except UserError as error:
+                return error
+
+        others = await asyncio.gather(*map(ask, first.peers))
+        answers = {first.name: first} | {
+            peer.name: each for peer, each in zip(first.peers, others, strict=True)
+        }
+        return dict(sorted(answers.items()))
+
+    async def revoke(self, address: str, who: str, reason: str) -> str:
+        """Needs no quorum, and so does not wait for the ledger. Returns the key id."""
+        status = await self.status(address)
+        keys = {status.name: status.key_id} | {peer.name: peer.key_id for peer in status.peers}
+        key_id = keys.get(who, who)
+        if not re.fullmatch(KEY_ID_PATTERN, key_id):
+            fix = f"name one of {', '.join(sorted(keys))}, or a key id from `aerocell fleet list`"
+            raise UserError(f"{status.name} knows no aircraft {who!r}", fix)
+        if self._credentials.identity.is_revoked({key_id}):
+            raise UserError(
+                "that would revoke your own key", "give the order with another operator's"
+            )
+        if key_id == status.key_id and status.peers:
+            raise UserError(
+                f"{status.name} cannot spread its own revocation", "go through another aircraft"
+            )
+        await self._give(address, Order(revoke=Order.Revoke(key_id=key_id, reason=reason)))
+        return key_id
+
+    async def install(self, address: str, bundle: Bundle) -> Status:
+        return await self._install(
+            address, await upload_bundle(self._dialler, address, bundle.to_bytes())
+        )
+
+    async def roll_back(self, address: str) -> Status:
+        learning = (await self.status(address)).learning
+        if not learning.installed_height:
+            fix = "for an earlier round, install the result of `aerocell ledger export --model`"
+            raise UserError("no model has been installed, so there is none to undo", fix)
+        return await self._install(address, learning.replaced)
+
+    async def reform(self, addresses: Sequence[str]) -> list[Status]:
+        """Start consensus afresh among these aircraft, from the furthest ledger that they have."""
+        statuses = await asyncio.gather(*map(self.status, addresses))
+        for status in statuses:
+            if status.member_id.endswith("/") or not status.member_id:
+                raise UserError(
+                    f"{status.name} cannot use its state folder", "leave it out, or mend it"
+                )
+            if status.consensus.leader:
+                cause = f"the fleet has a majority: {status.name} follows {status.consensus.leader}"
+                raise UserError(cause, "nothing needs re-forming; aircraft that start will join it")
+        furthest = max(
+            statuses, key=lambda each: (each.consensus.formation, each.learning.head.height)
+        )
+        voters = sorted({status.member_id for status in statuses})
+        number = furthest.consensus.formation + 1
+        order = Order(
+            formation=Order.Formation(number=number, voters=voters, base=furthest.learning.head)
+        )
+        await asyncio.gather(*(self._give(address, order) for address in addresses))
+
+        def has_reformed(status: Status) -> bool:
+            grown = status.learning.head.height > furthest.learning.head.height
+            return status.consensus.formation >= number and grown
+
+        return await asyncio.gather(
+            *(self._until(each, has_reformed, "re-formed") for each in addresses)
+        )
+
+    async def set_roster(self, address: str, names: Sequence[str]) -> None:
+        statuses = [
+            each for each in (await self.survey(address)).values() if isinstance(each, Status)
+        ]
+        number = max(status.flight.roster_number for status in statuses) + 1
+        await self._give(address, Order(roster=Order.Roster(number=number, names=names)))
+
+    async def _install(self, address: str, model: Model) -> Status:
+        before = await self.status(address)
+        if not before.learning.head.height:
+            raise UserError(f"{before.name} has no ledger yet", "wait until the fleet has formed")
+        height, formation_id = before.learning.head.height, before.consensus.formation_id
+        await self._give(
+            address,
+            Order(install=Order.Install(model=model, height=height, formation_id=formation_id)),
+        )
+        after = await self._until(
+            address, lambda each: each.learning.installed_height > height, "recorded it"
+        )
+        if after.learning.model.bundle_hash != model.bundle_hash:
+            raise UserError("another model has displaced it", "see `aerocell ledger show`")
+        return after
+
+    async def _give(self, address: str, order: Order) -> None:
+        await give_order(self._dialler, address, self._credentials.sign(order))
+
+    async def _until(self, address: str, holds: Callable[[Status], bool], what: str) -> Status:
+        deadline_s = monotonic_s() + EFFECT_TIMEOUT_S
+        while not holds(status := await self.status(address)):
+            if monotonic_s() > deadline_s:
+                cause = f"the order stands, but the fleet has not {what} in {EFFECT_TIMEOUT_S:g} s"
+                raise UserError(cause, "see `aerocell fleet status` for a leader and for faults")
+            await asyncio.sleep(POLL_S)
+        return status

@@ -1,0 +1,1 @@
+"""Reading and checking a copy of an aircraft's state, offline."""

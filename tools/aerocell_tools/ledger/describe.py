@@ -1,0 +1,56 @@
+"""A block in plain terms: who led, and who contributed what."""
+
+import math
+from typing import Any
+
+from aerocell.ledger.record import Record
+from aerocell.rpc.display import as_json
+from aerocell.wire.ledger_pb2 import Answer, Block
+
+CONTRIBUTION_FIELDS = (
+    "aircraft",
+    "key_id",
+    "samples",
+    "weight",
+    "verdict",
+    "error_m",
+    "update_hash",
+)
+
+
+def describe_block(record: Record) -> dict[str, Any]:
+    block = record.block
+    order = None
+    if record.order is not None:
+        signer, given = record.order
+        kind = given.WhichOneof("kind") or ""
+        order = {"by": signer.name, "kind": kind, **as_json(getattr(given, kind))}
+    return {
+        "height": record.head.height,
+        "hash": record.head.hash.hex(),
+        "kind": Block.Kind.Name(block.kind).lower(),
+        "round": block.round,
+        "leader": record.signer.name,
+        "next_leader": block.succession.leader,
+        "passed_over": list(block.succession.passed_over),
+        "model": as_json(block.model),
+        "order": order,
+        "contributions": [
+            {
+                "aircraft": who.name,
+                "key_id": who.key_id,
+                "samples": answer.samples,
+                "weight": _rounded(contribution.weight, 4),
+                "verdict": {Answer.ACCEPT: "accept", Answer.REFUSE: "refuse"}.get(
+                    answer.verdict, "abstain"
+                ),
+                "error_m": _rounded(answer.error_m, 1) or None,
+                "update_hash": answer.update_hash.hex(),
+            }
+            for (who, answer), contribution in zip(record.answers, block.contributions, strict=True)
+        ],
+    }
+
+
+def _rounded(number: float, digits: int) -> float | None:
+    return round(number, digits) if math.isfinite(number) else None
