@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from aerocell.errors import UserError
 from aerocell.predictor.bundle import Bundle
-from aerocell.predictor.manifest import Manifest, Trajectory
+from aerocell.predictor.manifest import Manifest, Trajectory, WeightBlock
 from aerocell.predictor.session import Columns
 from aerocell.trainer.descent import STATE
 from aerocell_export.backward import gradients
@@ -20,11 +19,8 @@ def build_bundle(
     model: Model, sample: Columns, *, name: str, task: Trajectory, batch_rows: int, seed: int = 0
 ) -> Bundle:
     """`sample` gives the shapes of inputs and labels. Weights are the source's, or else random."""
-    graph = Graph(model.opset)
-    inference = graph.serialise(model.forward(graph, declare(graph, sample, rows=-1)))
-    if not graph.blocks:
-        raise UserError("the model has no weights to train", "export it with its parameters")
-    manifest = Manifest(name=name, task=task, batch_rows=batch_rows, blocks=tuple(graph.blocks))
+    inference, blocks = inference_graph(model, sample)
+    manifest = Manifest(name=name, task=task, batch_rows=batch_rows, blocks=blocks)
     training = _training_graph(model, sample, manifest)
     weights = model.source.weights if model.source else np.zeros(manifest.weight_count, np.float32)
     bundle = Bundle.assemble(manifest, inference, training, weights)
@@ -32,6 +28,12 @@ def build_bundle(
     return Bundle.from_bytes(
         (bundle if model.source else bundle.with_random_weights(seed)).to_bytes()
     )
+
+
+def inference_graph(model: Model, sample: Columns) -> tuple[bytes, tuple[WeightBlock, ...]]:
+    graph = Graph(model.opset)
+    outputs = model.forward(graph, declare(graph, sample, rows=-1))
+    return graph.serialise(outputs), tuple(graph.blocks)
 
 
 def declare(graph: Graph, sample: Columns, rows: int) -> dict[str, Tensor]:

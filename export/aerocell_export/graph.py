@@ -214,7 +214,7 @@ class Graph:
         from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
 
         evaluator = ReferenceEvaluator(proto, opsets={"": self.opset})
-        return list(evaluator.run(None, {each.name: each.value for each in given}))
+        return [np.asarray(x) for x in evaluator.run(None, {x.name: x.value for x in given})]
 
     def _opsets(self) -> list[onnx.OperatorSetIdProto]:
         return [helper.make_opsetid("", self.opset)]

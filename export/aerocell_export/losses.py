@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from aerocell.arrays import Floats
 from aerocell.predictor.manifest import HORIZONS_S
 from aerocell.trainer.examples import LABEL
 from aerocell_export.graph import Tensor, ints
 from aerocell_export.model import Tensors
 
-# Errors grow in step with the horizon, and each horizon should count alike.
-HORIZON_WEIGHTS = HORIZONS_S[-1] / np.array(HORIZONS_S)
+# Errors grow with the horizon, so unweighted the far ones would drown the near ones.
+HORIZON_WEIGHTS: Floats = 1.5 * np.sqrt(HORIZONS_S[-1] / np.array(HORIZONS_S))
 ROUNDING_KM = 0.003  # Gives distance a gradient at zero.
-MIXTURE_SHARE = 0.2
+MIXTURE_SHARE = 0.5
+MARGIN_KM = 0.02
 
 
 def squared_error(outputs: Tensors, labels: Tensors) -> Tensor:
@@ -35,3 +37,8 @@ def _squared_length(vectors: Tensor) -> Tensor:
     # onnxruntime reduces a short last axis slowly; a product does the same far faster.
     squares = (vectors * vectors).reshape(-1, 2)
     return squares.op("Gemm", np.ones((2, 1))).reshape(*vectors.shape[:-1])
+
+
+def insensitive(outputs: Tensors, labels: Tensors) -> Tensor:
+    """The loss of support vector regression: misses along an axis count only beyond a margin."""
+    return ((outputs["offset_km"] - labels[LABEL]).op("Abs") - MARGIN_KM).op("Relu").mean()

@@ -2,20 +2,21 @@
 
 Motion is seen in the vehicle's own frame, so what is learnt from it holds in any city. Everything
 that is tied to one city (position, compass heading, time of day) enters through the weights whose
-names start with `local`. With those at zero the model is the same everywhere, at every heading.
+names start with `local`. With a blank map and bearing, the model is the same everywhere.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from aerocell.predictor.features import HOPS, PLACE_PERIOD_KM
-from aerocell.predictor.manifest import HORIZONS_S, WeightBlock
+from aerocell.predictor.features import HOPS
+from aerocell.predictor.manifest import HORIZONS_S
 from aerocell_export.graph import Graph, Tensor, concat, ints
-from aerocell_export.layers import columns, dense, matrix
+from aerocell_export.layers import columns, dense, look_up, matrix
 from aerocell_export.model import Tensors
 
 COMPONENTS = 4
+MAP_SHOWN = "map_shown"  # An input of pretraining only: [rows, levels], 0 to hide a level.
 SPREAD_KM_MIN = 0.015  # About the noise of GPS in a street.
 _HORIZONS = len(HORIZONS_S)
 _SLOTS = HOPS + 1
@@ -28,51 +29,47 @@ class Default:
     depth: int
     # Each level of the map is a grid that repeats: (cell in Mercator km, cells along a side).
     levels: tuple[tuple[float, int], ...]
-    channels: int
+    turns: tuple[int, ...] = (1, 2, 4)  # One pair of channels for each.
+    plain_channels: int = 2
 
     def __call__(self, graph: Graph, inputs: Tensors) -> Tensors:
         hops = concat([inputs["history"], inputs["recent"].reshape(-1, 1, 4)], 1)
-        east, north, minutes, present = (
+        east, north, minutes, reports = (
             hops.transpose(0, 2, 1).reshape(-1, 4 * _SLOTS).split([_SLOTS] * 4, 1)
         )
         heading = _Heading.of(east, north)
-        motion = _motion(*heading.from_compass(east, north), minutes, present)
-        local = concat([*self._map(inputs["place"], heading), *heading.waves(), inputs["clock"]], 1)
-        joined = matrix(graph, "local.matrix", local.shape[1], self.width, gain=0.5)
-        hidden = local.op("Gemm", joined, dense(motion, "motion", self.width))
+        motion = _motion(*heading.from_compass(east, north), minutes, reports)
+        hidden = dense(motion, "motion", self.width)
+        here = concat(self._map(inputs, heading), 1)
+        reading = matrix(graph, "local.reading", here.shape[1], self.width, gain=0.5)
+        # Four times the heading is the same along all the streets of a grid.
+        compass = concat([*_harmonics(heading.east, heading.north, 3), *_clock(inputs["clock"])], 1)
+        bearing = matrix(graph, "local.bearing", compass.shape[1], self.width, gain=0.0)
+        hidden = compass.op("Gemm", bearing, here.op("Gemm", reading, hidden))
         for layer in range(self.depth):
             inner = _silu(dense(hidden, f"layer{layer}.in", self.width, gain=1.4))
+            inner *= dense(hidden, f"layer{layer}.gate", self.width, gain=0.5) + 0.5
             hidden += dense(inner, f"layer{layer}.out", self.width, gain=0.5)
         return _answer(_silu(hidden), heading)
 
-    def _map(self, place_km: Tensor, heading: "_Heading") -> list[Tensor]:
-        """What the map holds here. Its arrows, such as a street's flow, turn with the vehicle."""
-        found = look_up(place_km, "local.map", self.levels, self.channels)
-        third = found.shape[1] // self.channels * (self.channels // 3)
-        found = found.reshape(-1, len(self.levels), self.channels).transpose(0, 2, 1)
-        flat = found.reshape(-1, len(self.levels) * self.channels)
-        east, north, plain = flat.split([third, third, flat.shape[1] - 2 * third], 1)
-        return [*heading.from_compass(east, north), plain]
+    def _map(self, inputs: Tensors, heading: "_Heading") -> list[Tensor]:
+        """What the map holds here, seen from the vehicle.
 
-
-def look_up(
-    place_km: Tensor, name: str, levels: tuple[tuple[float, int], ...], channels: int
-) -> Tensor:
-    """Bilinear interpolation in each level's learnt grid, as [rows, levels x channels]."""
-    cell_km, side = (np.repeat(each, 4).astype(np.float64) for each in zip(*levels, strict=True))
-    first_row = np.repeat(np.cumsum(side[::4] ** 2) - side[::4] ** 2, 4)
-    indices, shares = [], []
-    for along_km, corner in zip(columns(place_km), ([0, 1, 0, 1], [0, 0, 1, 1]), strict=True):
-        position = (along_km + PLACE_PERIOD_KM / 2).op("Gemm", 1 / cell_km[None])
-        index = position.op("Floor") + np.tile(corner, len(levels)).astype(np.float32)
-        shares.append(1 - (position - index).op("Abs"))
-        indices.append(index - ((index + 0.5) / side).op("Floor") * side)
-    rows = (indices[0] + indices[1] * side + first_row).op("Cast", to=7)
-    block = WeightBlock(name, (sum(side**2 for _, side in levels), channels), deviation=0.01)
-    corners = place_km.graph.weight(block).op("Gather", rows.reshape(-1))
-    weighted = corners * (shares[0] * shares[1]).reshape(-1, 1).op("Gemm", np.ones((1, channels)))
-    summed = weighted.reshape(-1, 4 * channels).op("Gemm", np.tile(np.eye(channels), (4, 1)))
-    return summed.reshape(-1, len(levels) * channels)
+        Pairs of channels turn with it: once for a flow, twice for a street's axis, four times for
+        a grid's. So a cell learns from every vehicle that passes, whichever way it goes.
+        """
+        count, channels = len(self.levels), 2 * len(self.turns) + self.plain_channels
+        found = look_up(inputs["place"], "local.map", self.levels, channels)
+        if MAP_SHOWN in inputs:
+            found *= inputs[MAP_SHOWN].op("Gemm", np.repeat(np.eye(count), channels, 1))
+        by_channel = found.reshape(-1, count, channels).transpose(0, 2, 1)
+        sizes = [count] * 2 * len(self.turns) + [count * self.plain_channels]
+        *pairs, plain = by_channel.reshape(-1, count * channels).split(sizes, 1)
+        waves, seen = _harmonics(heading.east, heading.north, 3), [plain]
+        for turns, east, north in zip(self.turns, pairs[::2], pairs[1::2], strict=True):
+            doublings = turns.bit_length() - 1
+            seen += _Heading(*waves[2 * doublings : 2 * doublings + 2]).from_compass(east, north)
+        return seen
 
 
 @dataclass(frozen=True)
@@ -99,21 +96,14 @@ class _Heading:
         cos, sin = self._spread(ahead.shape[1])
         return ahead * cos - left * sin, ahead * sin + left * cos
 
-    def waves(self) -> list[Tensor]:
-        """Cosine and sine of one, two and four times the heading: a street grid has all three."""
-        waves = [self.east, self.north]
-        for _ in range(2):
-            cos, sin = waves[-2:]
-            waves += [cos * cos - sin * sin, cos * sin * 2]
-        return waves
-
     def _spread(self, count: int) -> tuple[Tensor, Tensor]:
         # onnxruntime broadcasts along short rows slowly.
         ones = np.ones((1, count))
         return self.east.op("Gemm", ones), self.north.op("Gemm", ones)
 
 
-def _motion(ahead_km: Tensor, left_km: Tensor, minutes: Tensor, present: Tensor) -> Tensor:
+def _motion(ahead_km: Tensor, left_km: Tensor, minutes: Tensor, reports: Tensor) -> Tensor:
+    present = reports.op("Sign")
     length_km = (ahead_km * ahead_km + left_km * left_km + 1e-10).op("Sqrt")
     per_minute = (minutes + 0.02).op("Reciprocal")
     per_length = (length_km + 0.02).op("Reciprocal")
@@ -125,8 +115,24 @@ def _motion(ahead_km: Tensor, left_km: Tensor, minutes: Tensor, present: Tensor)
         (length_km * per_minute * 100 + 1).op("Log") * 0.5 - present,
         (minutes + 0.1).op("Log") * present,
         1 - present,
+        # A report out of turn often marks an event, such as a taxi's meter starting.
+        (reports - present) * (reports + 1e-6).op("Reciprocal") * 3,
     ]
     return concat(features, 1)
+
+
+def _clock(clock: Tensor) -> list[Tensor]:
+    day_sin, day_cos, week_sin, week_cos = columns(clock)
+    return _harmonics(day_cos, day_sin, 4) + _harmonics(week_cos, week_sin, 2)
+
+
+def _harmonics(cos: Tensor, sin: Tensor, count: int) -> list[Tensor]:
+    """Cosine and sine of an angle, of twice it, of four times it, and so on."""
+    waves = [cos, sin]
+    for _ in range(count - 1):
+        cos, sin = waves[-2:]
+        waves += [cos * cos - sin * sin, cos * sin * 2]
+    return waves
 
 
 def _silu(x: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """Turns fixes into what a trajectory model sees. Nothing later than the fix in question is used."""
 
+import copy
+from functools import cached_property
+
 import numpy as np
 
 from aerocell.arrays import Bools, Floats, Floats32, Ints
@@ -16,7 +19,7 @@ SPEED_M_S_MAX = 50.0  # A faster hop is a GPS fault.
 PLACE_PERIOD_KM = 204.8
 DAY_S = 86_400.0
 
-# A hop is (east km, north km, minutes, 1), or zeros where the track is too short.
+# A hop is (east km, north km, minutes, reports received), or zeros where the track is too short.
 INPUT_SHAPES = {
     "history": (HOPS, 4),  # Hops of about a minute between real fixes, oldest first.
     "recent": (4,),  # The hop of about 15 s that ends at the last fix.
@@ -62,10 +65,16 @@ class Timeline:
         travel_m: Floats = after_m + share[..., None] * (before_m - after_m)
         return travel_m
 
+    @cached_property
+    def history_starts(self) -> Ints:
+        """For each fix, the oldest row that its history may use."""
+        return self.trips(SILENCE_S_MAX)[0]
+
+    @cached_property
     def without_spikes(self) -> "Timeline":
         """Moves each lone GPS jump back to the fix before it. A jump that lasts starts a trip."""
         if not self.too_fast.any():
-            return self
+            return copy.copy(self)  # Caching `self` would make a cycle, which is freed late.
         into = np.concatenate([[False], self.too_fast])
         never_confirmed = np.concatenate([self.too_fast | np.isinf(self.gap_s), [True]])
         spikes = into & never_confirmed & ~np.roll(into, 1)
@@ -78,7 +87,7 @@ class Timeline:
 def make_inputs(task: Trajectory, timeline: Timeline, rows: Ints) -> dict[str, Floats32]:
     """The columns of INPUT_SHAPES, as they were known at each of `rows`."""
     axis_s, fixes = timeline.axis_s, timeline.fixes[rows]
-    first = timeline.trips(SILENCE_S_MAX)[0][rows]
+    first = timeline.history_starts[rows]
     # The history reaches back to the newest fix that is at least HISTORY_S old.
     first = np.maximum(first, np.searchsorted(axis_s, axis_s[rows] - HISTORY_S, "right") - 1)
 
@@ -94,7 +103,7 @@ def make_inputs(task: Trajectory, timeline: Timeline, rows: Ints) -> dict[str, F
         made = np.empty((*starts.shape, 4), np.float32)
         made[..., :2] = timeline.offset_m(starts, ends) / 1000
         made[..., 2] = (axis_s[ends] - axis_s[starts]) / 60
-        made[..., 3] = starts < ends
+        made[..., 3] = ends - starts
         return made
 
     chain = [rows]

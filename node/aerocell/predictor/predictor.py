@@ -1,6 +1,6 @@
 """Runs a trajectory bundle on vehicles' tracks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,8 +57,8 @@ class Predictor:
     def predict(self, fixes: Fixes) -> Prediction:
         if not len(fixes):
             empty = {name: column[:0] for name, column in vars(self._trial).items()}
-            return Prediction(**empty | {"horizons_s": self._trial.horizons_s})
-        timeline = Timeline(fixes).without_spikes()
+            return replace(Prediction(**empty), horizons_s=np.array(HORIZONS_S))
+        timeline = Timeline(fixes).without_spikes
         rows = fixes.newest_rows()
         outlook = self.outlook(make_inputs(self._manifest.task, timeline, rows))
         last = timeline.fixes[rows]

@@ -29,18 +29,15 @@ class Session:
     """One graph, run on the calling thread. Runs release the GIL, and may overlap."""
 
     def __init__(self, graph: bytes, provider: str = "cpu") -> None:
-        if provider not in PROVIDERS:
-            raise UserError(f"unknown provider {provider!r}", f"use one of {', '.join(PROVIDERS)}")
-        wanted = PROVIDERS[provider]
-        _require(provider, onnxruntime.get_available_providers())
+        require_provider(provider)
         try:
             self._session = onnxruntime.InferenceSession(
-                graph, _options(), wanted, enable_fallback=False
+                graph, _options(), PROVIDERS[provider], enable_fallback=False
             )
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise UserError(f"the model's graph does not load: {error}", _REBUILD) from None
         # A provider that is installed but cannot start is dropped with only a warning.
-        _require(provider, self._session.get_providers())
+        require_provider(provider, self._session.get_providers())
         self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
 
@@ -65,7 +62,11 @@ class Session:
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.outputs}
 
 
-def _require(provider: str, present: list[str]) -> None:
+def require_provider(provider: str, present: list[str] | None = None) -> None:
+    """Never falls back: a fleet that is meant to use its GPU should say that it cannot."""
+    if provider not in PROVIDERS:
+        raise UserError(f"unknown provider {provider!r}", f"use one of {', '.join(PROVIDERS)}")
+    present = present or onnxruntime.get_available_providers()
     if PROVIDERS[provider][0] not in present:
         raise UserError(
             f"the {provider} provider is not available; onnxruntime offers {', '.join(present)}",

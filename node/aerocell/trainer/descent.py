@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerocell.arrays import Floats32
+from aerocell.arrays import Floats32, Ints
 from aerocell.errors import UserError
 from aerocell.predictor.bundle import Bundle
 from aerocell.predictor.manifest import Manifest
@@ -40,8 +40,12 @@ class Descent:
         if set(self._session.outputs) != {"loss", *(f"next_{name}" for name in STATE)}:
             raise UserError("the bundle's training graph is not one", "export the bundle again")
 
-    def draw_batch(self, columns: Columns, rng: np.random.Generator) -> dict[str, Floats32]:
-        rows = rng.integers(len(next(iter(columns.values()))), size=self._batch_rows)
+    def draw_batch(
+        self, columns: Columns, rng: np.random.Generator, pool: Ints | None = None
+    ) -> dict[str, Floats32]:
+        """`pool` lists the rows to draw from, the more wanted ones more than once."""
+        every = len(next(iter(columns.values())))
+        rows = rng.choice(every if pool is None else pool, self._batch_rows)
         return {name: column.take(rows, axis=0) for name, column in columns.items()}
 
     def step(self, state: Adam, batch: Columns, rates: Floats32) -> tuple[Adam, float]:

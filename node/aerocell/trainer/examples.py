@@ -6,11 +6,12 @@ import numpy as np
 
 from aerocell.arrays import Bools, Floats, Floats32, Ints
 from aerocell.predictor.bundle import Bundle
-from aerocell.predictor.features import Timeline, make_inputs
+from aerocell.predictor.features import INPUT_SHAPES, Timeline, make_inputs
 from aerocell.predictor.manifest import HORIZONS_S, Trajectory
 from aerocell.tracks.fixes import Fixes
 
 LABEL = "future_km"  # [rows, horizons, 2], east and north of the last fix.
+ROWS_AT_ONCE = 2048  # Bounds the memory that making examples needs.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ def sample_rows(rows: Ints, count_max: int, rng: np.random.Generator) -> Ints:
 
 def examples_at(task: Trajectory, timeline: Timeline, rows: Ints) -> Examples:
     """`rows` must be among `labelled_rows`."""
-    columns = make_inputs(task, timeline.without_spikes(), rows)
-    columns[LABEL] = (timeline.travel_m(rows, np.array(HORIZONS_S)) / 1000).astype(np.float32)
+    shapes = {**INPUT_SHAPES, LABEL: (len(HORIZONS_S), 2)}
+    columns = {name: np.empty((len(rows), *shape), np.float32) for name, shape in shapes.items()}
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        for name, column in make_inputs(task, timeline.without_spikes, rows[part]).items():
+            columns[name][part] = column
+        columns[LABEL][part] = timeline.travel_m(rows[part], np.array(HORIZONS_S)) / 1000
     return Examples(columns, timeline.fixes.vehicle[rows], timeline.fixes.time_s[rows])

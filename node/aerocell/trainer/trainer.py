@@ -20,13 +20,23 @@ class Trainer:
         self._inference = Session(bundle.inference_graph, provider)
 
     def train(
-        self, weights: Floats32, examples: Examples, *, steps: int, rng: np.random.Generator
+        self,
+        weights: Floats32,
+        examples: Examples,
+        *,
+        steps: int,
+        rng: np.random.Generator,
+        pace: float = 1.0,
     ) -> Floats32:
-        """New weights; the same ones if there are no examples. Raises UserError on divergence."""
+        """New weights; the same ones if there are no examples. Raises UserError on divergence.
+
+        `pace` multiplies the manifest's learning rates.
+        """
+        rates = self._rates * np.float32(pace)
         state = Adam.start(checked_weights(self._manifest, weights))
         for _ in range(steps if len(examples) else 0):
             batch = self._descent.draw_batch(examples.columns, rng)
-            state, _ = self._descent.step(state, batch, self._rates)
+            state, _ = self._descent.step(state, batch, rates)
         return checked_weights(self._manifest, state.weights)
 
     def errors_m(self, weights: Floats32, examples: Examples) -> Floats:

@@ -1,0 +1,1 @@
+"""Benchmarks of aerocell beside its peers. Each module has `measure() -> list[Result]`."""

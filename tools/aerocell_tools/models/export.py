@@ -1,0 +1,97 @@
+"""`aerocell model export`."""
+
+import argparse
+import contextlib
+import importlib.util
+import runpy
+import sys
+from pathlib import Path
+
+from aerocell.errors import UserError, file_error
+from aerocell.predictor.manifest import Trajectory
+from aerocell.storage import write_atomically
+from aerocell_export import losses
+from aerocell_export.from_onnx import import_onnx, read_onnx
+from aerocell_export.model import Model
+from aerocell_export.trajectory import DESIGNS, Design, export, sample_columns
+from aerocell_tools.models import arguments as shared
+from aerocell_tools.options import add_json_option, print_json, within
+from aerocell_tools.terminal import results
+
+HELP = "make a bundle from your own model, or an untrained one from a built-in design"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="SOURCE", help=f"FILE.onnx, FILE.py:NAME, or one of {', '.join(DESIGNS)}"
+    )
+    parser.add_argument("--out", type=shared.new_file, required=True, metavar="PATH")
+    parser.add_argument(
+        "--origin",
+        type=shared.position,
+        default=(0.0, 0.0),
+        metavar="LAT,LON",
+        help="where the input `place` is zero; write --origin=-33.9,151.2 south of the equator",
+    )
+    parser.add_argument("--batch-rows", type=within(int, 2, 4096), help="(default: 64)")
+    parser.add_argument(
+        "--learning-rate", type=within(float, 1e-8, 1), help="Adam's, on board (default: 0.001)"
+    )
+    shared.add_seed_option(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    design = DESIGNS.get(arguments.source) or Design(_import(arguments.source, arguments.seed))
+    rate = arguments.learning_rate
+    design = Design(
+        design.model,
+        batch_rows=arguments.batch_rows or design.batch_rows,
+        onboard_rates={"": rate} if rate else design.onboard_rates,
+    )
+    bundle, agreement = export(
+        design, Trajectory(*arguments.origin), name=arguments.out.stem[:200], seed=arguments.seed
+    )
+    write_atomically(arguments.out, bundle.to_bytes(), mode=0o666)
+    if arguments.json:
+        differences = {f"{name}_difference": value for name, value in vars(agreement).items()}
+        print_json({"out": str(arguments.out), "weights": len(bundle.weights), **differences})
+    else:
+        results.print(
+            f"wrote {arguments.out}: {len(bundle.weights):,} weights; it agrees with its source "
+            f"within {agreement.outputs:.0e} in outputs and {agreement.gradients:.0e} in gradients"
+        )
+
+
+def _import(source: str, seed: int) -> Model:
+    if source.lower().endswith(".onnx"):
+        return import_onnx(read_onnx(Path(source)), losses.distance)
+    file, _, name = source.rpartition(":")
+    if not file.endswith(".py"):
+        raise UserError(
+            f"cannot tell what kind of model {source!r} is",
+            f"give FILE.onnx, FILE.py:NAME, or one of {', '.join(DESIGNS)}",
+        )
+    if importlib.util.find_spec("torch") is None:
+        raise UserError("PyTorch is not installed", "pip install torch, or give an ONNX file")
+    import torch
+
+    from aerocell_export.from_torch import import_torch
+
+    torch.manual_seed(seed)
+    module = _build_from_file(Path(file), name)
+    if not isinstance(module, torch.nn.Module):
+        raise file_error(file, f"{name}() is not a torch.nn.Module", fix="return the module")
+    return import_torch(module, sample_columns(), losses.distance)
+
+
+def _build_from_file(path: Path, name: str) -> object:
+    """Runs the user's file, which may import its neighbours, and calls `name`."""
+    sys.path.insert(0, str(path.absolute().parent))
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return runpy.run_path(str(path))[name]()
+    except Exception as error:
+        cause = f"calling {name}() failed with {type(error).__name__}: {error}"
+        fix = "name a class or function in it that takes no arguments and gives the module"
+        raise file_error(path, cause, fix=fix) from None

@@ -1,0 +1,119 @@
+"""`aerocell model federate`."""
+
+import argparse
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from aerocell.predictor.bundle import load_bundle
+from aerocell.predictor.features import Timeline
+from aerocell.rounds.average import Rule
+from aerocell.trainer.examples import examples_at, labelled_rows, make_examples, sample_rows
+from aerocell_export.trajectory import with_rates
+from aerocell_tools.models import arguments as shared
+from aerocell_tools.models.area import square
+from aerocell_tools.models.federation import Curve, Study, heard
+from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, require_examples
+from aerocell_tools.options import add_json_option, iso_time, print_json, within
+from aerocell_tools.terminal import progress, results, table
+from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
+
+HELP = "compare federated, pooled and lone training, all from the same random weights"
+TEST_EXAMPLES_MAX = 20_000
+NEAR = 0.05  # Above pooled training's last error.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("traces", type=Path, metavar="TRACES")
+    parser.add_argument(
+        "--area", type=square, required=True, metavar="LAT,LON,SIDE_M", help="the fleet's square"
+    )
+    parser.add_argument(
+        "--from",
+        dest="from_s",
+        type=iso_time,
+        required=True,
+        metavar="TIME",
+        help="train before this time, and score from it on",
+    )
+    shared.add_model_option(parser)
+    for name, most, default, meaning in (
+        ("--grid", 10, 3, "aircraft along each side"),
+        ("--rounds", 100_000, 200, "for the fleet"),
+        ("--steps", 10_000, 20, "in each computer's round"),
+    ):
+        kind = within(int, 1, most)
+        parser.add_argument(
+            name, type=kind, default=default, help=f"{meaning} (default: {default})"
+        )
+    parser.add_argument(
+        "--learning-rate", type=within(float, 1e-8, 1), default=3e-3, help="(default: 0.003)"
+    )
+    parser.add_argument("--average", choices=get_args(Rule), default="robust")
+    parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
+    shared.add_seed_option(parser)
+    add_trace_options(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    curves = _curves(arguments)
+    if arguments.plot:
+        from aerocell_tools.models.plots import plot_convergence  # Slow to import.
+
+        plot_convergence(arguments.plot, curves)
+    if arguments.json:
+        print_json({name: asdict(curve) for name, curve in curves.items()})
+        return
+    pooled_m, rows = curves["pooled"].error_m[-1], []
+    for name, curve in curves.items():
+        at = curve.first_below(pooled_m * (1 + NEAR))
+        reached = ("never", "never") if at is None else (curve.rounds[at], curve.steps[at])
+        rows.append((name, curve.error_m[-1], f"{curve.error_m[-1] / pooled_m - 1:+.1%}", *reached))
+    header = ("training", "error (m)", "beside pooled", f"rounds to {NEAR:.0%}", "steps in all")
+    results.print(table(header, rows))
+
+
+def _curves(arguments: argparse.Namespace) -> dict[str, Curve]:
+    bundle = load_bundle(arguments.model).with_random_weights(arguments.seed)
+    bundle = with_rates(bundle, {"": arguments.learning_rate})
+    fixes = read_from_arguments(arguments.traces, arguments).fixes
+    task, rng = bundle.manifest.task, np.random.default_rng(arguments.seed)
+    aircraft, rounds = arguments.grid**2, arguments.rounds
+    nearest = arguments.area.cells(fixes, arguments.grid)
+
+    timeline = Timeline(fixes)
+    rows = labelled_rows(task, timeline)
+    rows = rows[(fixes.time_s[rows] >= arguments.from_s) & (nearest[rows] >= 0)]
+    require_examples(len(rows), "score in that area", task)
+    rows = sample_rows(rows, TEST_EXAMPLES_MAX, rng)
+    tests = [examples_at(task, timeline, rows[nearest[rows] == each]) for each in range(aircraft)]
+
+    earlier = fixes.time_s < arguments.from_s
+    fixes, nearest = fixes[earlier], nearest[earlier]
+    make = partial(make_examples, bundle, count_max=TRAINING_EXAMPLES_MAX, rng=rng)
+    pool = make(heard(fixes, nearest >= 0))
+    require_examples(len(pool), "train on in that area", task)
+    shares = [make(heard(fixes, nearest == each)) for each in range(aircraft)]
+    require_examples(max(map(len, shares)), "train any one aircraft on", task)
+
+    study = Study(bundle, shares, steps=arguments.steps, seed=arguments.seed)
+    ways = {
+        "federated": (study.federated(rounds, arguments.average), rounds, aircraft),
+        "pooled": (study.pooled(rounds * aircraft, pool), rounds * aircraft, 1),
+        "lone": (study.lone(rounds), rounds, aircraft),
+    }
+    with progress() as bar:
+        return {
+            name: study.follow(
+                training,
+                rounds=count,
+                computers=computers,
+                tests=tests,
+                on_round=partial(bar.advance, bar.add_task(name, total=count)),
+            )
+            for name, (training, count, computers) in ways.items()
+        }

@@ -1,0 +1,101 @@
+"""Federated, pooled and lone training from the same weights, with the daemon's trainer and rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aerocell.arrays import Bools, Floats32
+from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.features import Timeline
+from aerocell.rounds.average import Rule, average
+from aerocell.rounds.change import Change
+from aerocell.tracks.fixes import Fixes
+from aerocell.trainer import Examples, Trainer
+from aerocell.trainer.descent import Adam, Descent, learning_rates
+
+REPORT_REACH_S = 600.0  # A report carries this much of the vehicle's track.
+SETTLING_SHARE = 0.4  # Of the rounds, over which the step size falls to zero.
+POINTS_PER_CURVE = 60
+
+Fleet = list[Floats32]  # The weights that each aircraft flies after a round.
+
+
+def heard(fixes: Fixes, reported: Bools) -> Fixes:
+    """The fixes that the `reported` ones bring with them."""
+    axis_s = Timeline(fixes).axis_s
+    reports_s = np.append(axis_s[reported], np.inf)
+    return fixes[reports_s[np.searchsorted(reports_s, axis_s)] - axis_s <= REPORT_REACH_S]
+
+
+@dataclass
+class Curve:
+    rounds: list[int] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)  # Summed over all computers.
+    error_m: list[float] = field(default_factory=list)  # Mean of all horizons.
+
+    def first_below(self, error_m: float) -> int | None:
+        """The first position on the curve with that error or less."""
+        return next((i for i, each in enumerate(self.error_m) if each <= error_m), None)
+
+
+class Study:
+    """Each way of training is a generator of rounds. All three take the same total of steps."""
+
+    def __init__(self, bundle: Bundle, shares: list[Examples], *, steps: int, seed: int) -> None:
+        self._bundle, self._shares, self._steps = bundle, shares, steps
+        self._trainer, self._descent = Trainer(bundle), Descent(bundle)
+        self._rng = np.random.default_rng(seed)
+
+    def federated(self, rounds: int, rule: Rule) -> Iterator[Fleet]:
+        weights = self._bundle.weights
+        shares = [share for share in self._shares if len(share)]
+        for pace in _paces(rounds):
+            trained = (
+                self._trainer.train(weights, share, steps=self._steps, rng=self._rng, pace=pace)
+                for share in shares
+            )
+            changes = [Change.compress(each - weights) for each in trained]
+            weights = average(changes, list(map(len, shares)), rule)[0].added_to(weights)
+            yield [weights] * len(self._shares)
+
+    def pooled(self, rounds: int, examples: Examples) -> Iterator[Fleet]:
+        return (fleet * len(self._shares) for fleet in self._apart(rounds, [examples]))
+
+    def lone(self, rounds: int) -> Iterator[Fleet]:
+        return self._apart(rounds, self._shares)
+
+    def follow(
+        self,
+        training: Iterator[Fleet],
+        *,
+        rounds: int,
+        computers: int,
+        tests: list[Examples],
+        on_round: Callable[[], None],
+    ) -> Curve:
+        """Each aircraft is scored on the later vehicles that are nearest to it."""
+        curve, scored = Curve(), set(np.geomspace(1, rounds, POINTS_PER_CURVE).round().tolist())
+        for number, fleet in enumerate(training, 1):
+            if number in scored:
+                errors_m = np.concatenate(list(map(self._trainer.errors_m, fleet, tests)))
+                curve.rounds.append(number)
+                curve.steps.append(number * self._steps * computers)
+                curve.error_m.append(round(float(errors_m.mean()), 1))
+            on_round()
+        return curve
+
+    def _apart(self, rounds: int, shares: list[Examples]) -> Iterator[Fleet]:
+        """With nobody to average with, each computer keeps its optimiser's state."""
+        states = [Adam.start(self._bundle.weights) for _ in shares]
+        for pace in _paces(rounds):
+            rates = learning_rates(self._bundle.manifest) * np.float32(pace)
+            for position, share in enumerate(shares):
+                for _ in range(self._steps if len(share) else 0):
+                    batch = self._descent.draw_batch(share.columns, self._rng)
+                    states[position], _ = self._descent.step(states[position], batch, rates)
+            yield [state.weights for state in states]
+
+
+def _paces(rounds: int) -> list[float]:
+    return [min(1.0, (1 - done / rounds) / SETTLING_SHARE) for done in range(rounds)]

@@ -1,0 +1,52 @@
+"""`aerocell model inspect`."""
+
+import argparse
+
+import msgspec
+import numpy as np
+
+from aerocell.predictor.bundle import load_bundle
+from aerocell.predictor.predictor import Predictor
+from aerocell.predictor.session import Session
+from aerocell.trainer import Examples, Trainer
+from aerocell_export.trajectory import sample_columns
+from aerocell_tools.models import arguments as shared
+from aerocell_tools.options import add_json_option, print_json
+from aerocell_tools.terminal import results, table
+
+HELP = "check that a bundle predicts and trains, and show what it holds"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=shared.MODEL_HELP)
+    shared.add_provider_option(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    bundle = load_bundle(arguments.model)
+    Predictor(bundle, arguments.provider)
+    trial = Examples(dict(sample_columns(1)), np.zeros(1, np.int64), np.zeros(1))
+    trainer = Trainer(bundle, arguments.provider)
+    trainer.train(bundle.weights, trial, steps=1, rng=np.random.default_rng(0))
+
+    manifest, session = bundle.manifest, Session(bundle.inference_graph)
+    facts = {
+        "bytes": len(bundle.to_bytes()),
+        "weights": manifest.weight_count,
+        "inputs": [name for name in session.inputs if name != "weights"],
+        "outputs": session.outputs,
+    }
+    if arguments.json:
+        print_json({**msgspec.to_builtins(manifest), **facts})
+        return
+    task = msgspec.to_builtins(manifest.task)
+    heading = {"name": manifest.name, "format": manifest.format, "batch_rows": manifest.batch_rows}
+    for key, value in {**heading, **facts, **task, **manifest.notes}.items():
+        shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+        results.print(f"{key:22}{shown}")
+    rows = [
+        (block.name, " x ".join(map(str, block.shape)), f"{block.learning_rate:g}")
+        for block in manifest.blocks
+    ]
+    results.print("", table(("block", "shape", "on-board rate"), rows))

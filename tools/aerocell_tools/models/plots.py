@@ -1,0 +1,65 @@
+"""Figures of prediction error."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from aerocell.predictor.manifest import HORIZONS_S
+from aerocell.storage import write_atomically
+from aerocell_tools.models.federation import Curve
+from aerocell_tools.models.scoring import Score
+
+_STYLE = {
+    "text.parse_math": False,  # Names come from users.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "aerocell",
+    "axes.grid": True,
+    "grid.alpha": 0.3,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@rc_context(_STYLE)  # type: ignore[arg-type]
+def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
+    """The first score is the model under test."""
+    figure = Figure((11, 4.4), layout="constrained")
+    absolute, relative = figure.subplots(1, 2)
+    minutes = np.array(HORIZONS_S) / 60
+    own_m = np.array(next(iter(scores.values())).error_m).clip(0.1)
+    for position, (name, score) in enumerate(scores.items()):
+        style = {"color": f"C{position - 1}" if position else "black", "marker": "o", "ms": 3}
+        absolute.plot(minutes, score.error_m, label=name, lw=1.2 if position else 2.5, **style)
+        excess = (score.error_m / own_m - 1) * 100
+        relative.plot(minutes, excess, lw=1.2 if position else 2.5, **style)
+    absolute.set(xlabel="minutes ahead", ylabel="mean error (m)", xticks=minutes, ylim=0)
+    relative.set(xlabel="minutes ahead", ylabel="error above the model's (%)", xticks=minutes)
+    figure.legend(loc="outside right center", frameon=False)
+    _save(figure, path)
+
+
+@rc_context(_STYLE)  # type: ignore[arg-type]
+def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
+    figure = Figure((10, 4), layout="constrained")
+    by_round, by_steps = figure.subplots(1, 2, sharey=True)
+    for name, curve in curves.items():
+        by_round.plot(curve.rounds, curve.error_m, label=name)
+        by_steps.plot(curve.steps, curve.error_m)
+    by_round.set(xlabel="round", ylabel="error, mean of the five horizons (m)")
+    by_steps.set(xlabel="training steps, summed over all computers")
+    for axes in (by_round, by_steps):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+    by_round.legend(frameon=False)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    buffer = io.BytesIO()
+    kind = path.suffix[1:].lower()
+    figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    write_atomically(path, buffer.getvalue(), mode=0o666)

@@ -1,0 +1,128 @@
+"""`aerocell model train`."""
+
+import argparse
+import math
+from pathlib import Path
+
+import numpy as np
+
+from aerocell.errors import UserError, file_error
+from aerocell.predictor.bundle import Bundle, load_bundle
+from aerocell.predictor.manifest import Trajectory
+from aerocell.predictor.session import require_provider
+from aerocell.storage import write_atomically
+from aerocell.tracks.fixes import Fixes
+from aerocell.trainer.descent import learning_rates
+from aerocell_export.fit import Recipe
+from aerocell_export.trajectory import DESIGNS, export, rate_vector
+from aerocell_tools.models import arguments as shared
+from aerocell_tools.models.portable import train_portable
+from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, describe_task, split_by_time
+from aerocell_tools.models.training import train, usual_steps
+from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
+from aerocell_tools.terminal import messages, results
+from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
+
+HELP = "train a model on traces, and write its bundle"
+OWN_MODEL_STEPS_MAX = 20_000
+PORTABLE_GAP_S = 240.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    tasks = parser.add_subparsers(dest="task", required=True, metavar="TASK")
+    parser = tasks.add_parser("trajectory", help="where vehicles go next", description=HELP)
+    parser.add_argument("traces", type=Path, metavar="TRACES")
+    parser.add_argument("--out", type=shared.new_file, required=True, metavar="PATH")
+    parser.add_argument(
+        "--until", type=iso_time, default=math.inf, metavar="TIME", help="use only earlier fixes"
+    )
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--design", choices=DESIGNS, default="default", help="(default: default)")
+    start.add_argument("--model", help=f"go on from {shared.MODEL_HELP}")
+    parser.add_argument("--steps", type=within(int, 1, 1e7), help="(default: suits the data)")
+    parser.add_argument(
+        "--learning-rate", type=within(float, 1e-8, 1), help="Adam's peak step size"
+    )
+    parser.add_argument(
+        "--examples",
+        type=within(int, 100, 1e8),
+        default=TRAINING_EXAMPLES_MAX,
+        help="train on a sample of at most this many (default: %(default)s, about 1.2 GB)",
+    )
+    parser.add_argument("--resume", action="store_true", help="finish an interrupted run")
+    parser.add_argument("--credit", help="whose data this is; kept in the bundle")
+    shared.add_seed_option(parser)
+    shared.add_provider_option(parser)
+    add_trace_options(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_provider(arguments.provider)
+    checkpoint = _checkpoint(arguments.out, resume=arguments.resume)
+    given = load_bundle(arguments.model) if arguments.model else None
+    fixes = read_from_arguments(arguments.traces, arguments, end_s=arguments.until).fixes
+    design = None if given else DESIGNS[arguments.design]
+    bundle = given or _new_bundle(arguments, fixes)
+    rng = np.random.default_rng(arguments.seed)
+    split = split_by_time(bundle.manifest.task, fixes, count_max=arguments.examples, rng=rng)
+    examples = len(split.training)
+    messages.print(f"{examples:,} examples train, {len(split.validation):,} validate")
+
+    manifest = bundle.manifest
+    rates = rate_vector(manifest, design.pretraining_rates) if design else learning_rates(manifest)
+    if arguments.learning_rate and rates.any():
+        rates *= arguments.learning_rate / rates[rates > 0].min()
+    steps_max = design.steps_max if design else OWN_MODEL_STEPS_MAX
+    steps = arguments.steps or usual_steps(examples, manifest.batch_rows, steps_max)
+    decay = design.decay if design else 0.0
+    recipe = Recipe(steps, rates, arguments.seed, decay=decay, provider=arguments.provider)
+    pretrain = train_portable if arguments.design == "portable" else train
+    trained = pretrain(
+        bundle.with_manifest(name=arguments.out.stem[:200]), split, recipe, checkpoint
+    )
+
+    notes = {
+        **manifest.notes,
+        "trained_from": format_time(fixes.time_s.min()),
+        "trained_until": format_time(fixes.time_s.max()),
+        "training": f"{trained.fit.steps} steps, {examples} examples, seed {recipe.seed}",
+        **({"credit": arguments.credit} if arguments.credit else {}),
+    }
+    write_atomically(
+        arguments.out, trained.bundle.with_manifest(notes=notes).to_bytes(), mode=0o666
+    )
+    checkpoint.unlink(missing_ok=True)
+    first_m, best_m = round(trained.fit.errors[0], 1), round(trained.fit.error, 1)
+    if arguments.json:
+        print_json(
+            {
+                "out": str(arguments.out),
+                "examples": examples,
+                "steps": trained.fit.steps,
+                "validation_error_m_first": first_m,
+                "validation_error_m": best_m,
+            }
+        )
+    else:
+        results.print(
+            f"wrote {arguments.out} after {trained.fit.steps:,} of {steps:,} steps; "
+            f"validation error went from {first_m} m to {best_m} m"
+        )
+
+
+def _checkpoint(out: Path, *, resume: bool) -> Path:
+    path = out.with_name(f"{out.name}.checkpoint")
+    if path.exists() and not resume:
+        raise file_error(path, "holds an interrupted run", fix="add --resume, or delete it")
+    if resume and not path.exists():
+        raise UserError(f"there is no {path} to resume from", "leave out --resume")
+    return path
+
+
+def _new_bundle(arguments: argparse.Namespace, fixes: Fixes) -> Bundle:
+    task = describe_task(fixes)
+    if arguments.design == "portable":  # No origin, and room for cities that report less often.
+        task = Trajectory(gap_s_max=max(task.gap_s_max, PORTABLE_GAP_S))
+    bundle, _ = export(DESIGNS[arguments.design], task, name=arguments.design, seed=arguments.seed)
+    return bundle.with_manifest(notes={"design": arguments.design})
