@@ -72,20 +72,24 @@ class Grid:
     def spread(self, centres_m: Floats, spread_m: Floats, vehicles: Floats) -> Floats:
         """Lay round Gaussians on the grid. What falls outside the fence is lost."""
         # A Gaussian much narrower than a cell would fall between the centres.
-        width_m = np.maximum(spread_m, 0.4 * self.cell_m)[:, None]
+        width = np.maximum(spread_m / self.cell_m, 0.4)[:, None]
         east, north = (
-            _bell(((axis_m - centres_m[:, [axis]]) / width_m).astype(np.float32))
+            _shares((axis_m - centres_m[:, [axis]]) / self.cell_m, width)
             for axis, axis_m in enumerate((self.east_m, self.north_m))
         )
-        north *= vehicles[:, None] * self.cell_m**2 / (2 * math.pi * width_m**2)
+        north *= vehicles[:, None]
         laid: Floats = (north.T @ east) * self.fenced
         return laid
 
 
-def _bell(deviations: Floats32) -> Floats32:
-    # The floor keeps out denormal numbers, which are a hundred times slower to multiply.
-    height: Floats32 = np.exp(np.maximum(-0.5 * deviations**2, -25))
-    return height
+def _shares(offset: Floats, width: Floats) -> Floats32:
+    """Of each Gaussian in each cell along one axis. Both arguments are in cells."""
+    # The floor keeps out denormal numbers, which are far slower to multiply.
+    shares: Floats32 = np.exp(np.maximum(-0.5 * (offset / width).astype(np.float32) ** 2, -25))
+    # The sum over an endless row of cells, by Poisson's formula.
+    ripple = 2 * np.exp(-2 * (math.pi * width) ** 2) * np.cos(2 * math.pi * offset[:, :1])
+    shares /= math.sqrt(2 * math.pi) * width * (1 + ripple)
+    return shares
 
 
 @lru_cache(maxsize=4)

@@ -15,23 +15,15 @@ from aerocell.arrays import Floats, Floats32, Ints
 from aerocell.radio.model import Radio
 
 DB_PER_NEPER = 10 / math.log(10)
-_TABLE_STEP_M = 2.0
-_TABLE_STEPS = 40_000
+_TABLE_STEP_M = 1.0
+_TABLE_STEPS = 75_000  # Across the largest area.
 _LOAD_SPREAD = 0.35  # The scale of a load's logistic distribution, over the root of the capacity.
 _HEADROOM = 0.96  # Loads are planned a little under capacity, since vehicles come in bunches.
 
 
-class Links(NamedTuple):
-    """Arrays are [aircraft, cells] or [cells]."""
-
-    step: Ints
-    snr: Floats32
-    noise: Floats32  # With interference, over thermal noise.
-    margin: Floats32  # SINR over its threshold.
-    choice: Floats32
-    odds: Floats32
-    unreached: Floats32
-    load: Floats  # [aircraft]
+class Appraisal(NamedTuple):
+    worth: float
+    slopes: Floats  # Of the worth, per metre east and north that each aircraft moves.
 
 
 @lru_cache(maxsize=4)
@@ -59,42 +51,37 @@ class Service:
         self._capacity = _HEADROOM * radio.capacity
         self._load_scale = _LOAD_SPREAD * math.sqrt(radio.capacity)
 
-    def worth(self, aircraft_m: Floats, per_vehicle: float, per_db: float) -> float:
-        """Of the vehicles served, and of the decibels by which they pass the threshold."""
-        links = self._links(aircraft_m)
-        excess = (links.load - self._capacity) / self._load_scale
-        served = (links.load - self._load_scale * np.logaddexp(0, excess)).sum()
-        nepers = (links.choice * np.log(links.margin)).sum(axis=0) * (1 - links.unreached)
-        return float(per_vehicle * served + per_db * DB_PER_NEPER * (nepers @ self._vehicles))
+    def appraise(self, aircraft_m: Floats, per_vehicle: float, per_db: float) -> Appraisal:
+        """The worth of the vehicles served, and of the decibels by which they pass the threshold.
 
-    def slopes(self, aircraft_m: Floats, per_vehicle: float, per_db: float) -> Floats:
-        """Of `worth`, per metre east and north that each aircraft moves: [aircraft, 2]."""
-        step, snr, noise, margin, choice, odds, unreached, load = self._links(aircraft_m)
-        has_room = (1 - np.tanh((load - self._capacity) / (2 * self._load_scale))) / 2
-        per_neper = per_db * DB_PER_NEPER
-        worth = (per_vehicle * has_room).astype(np.float32)[:, None] + per_neper * np.log(margin)
-        mean_worth = np.einsum("ac,ac->c", choice, worth)
-        # The chain rule, back through choice and reach, then interference, then distance.
-        by_sinr = choice * (worth - (mean_worth - per_neper / 2))
-        by_sinr *= 2 * self._vehicles * (1 - unreached)
-        by_sinr += odds * (6 * self._vehicles * mean_worth * unreached**2)
-        by_power = by_sinr - snr * (self._interferes @ (by_sinr / noise))
-        sums = (by_power * self._slope.take(step, mode="clip")) @ self._moments
-        slopes: Floats = sums[:, :1] * aircraft_m - sums[:, 1:]
-        return slopes
-
-    def _links(self, aircraft_m: Floats) -> Links:
+        Arrays are [aircraft, cells], or one of the two.
+        """
         east_m, north_m = aircraft_m.T.astype(np.float32)[..., None]
         ground_m = np.sqrt((east_m - self._east_m) ** 2 + (north_m - self._north_m) ** 2)
-        step = (ground_m * (1 / _TABLE_STEP_M)).astype(np.int64)
+        step = (ground_m * (1 / _TABLE_STEP_M)).astype(np.intp)
         snr = self._snr.take(step, mode="clip")
         noise = self._interferes @ snr + 1
-        # The bounds keep every product within float32's normal numbers.
+        # SINR over its threshold. The bounds keep every product within float32's normal numbers.
         margin = np.clip(snr / (noise * self._threshold), 1e-3, 1e7)
         squared = margin * margin
+        choice = squared * (1 / squared.sum(axis=0))
         odds = np.minimum(squared, 400)
         odds *= odds * odds
-        choice = squared * (1 / squared.sum(axis=0))
         unreached = 1 / (1 + odds.sum(axis=0))
-        load = (choice @ (self._vehicles * (1 - unreached))).astype(np.float64)
-        return Links(step, snr, noise, margin, choice, odds, unreached, load)
+        reached = self._vehicles * (1 - unreached)
+        load = (choice @ reached).astype(np.float64)
+        excess = (load - self._capacity) / self._load_scale
+        served = (load - self._load_scale * np.logaddexp(0, excess)).sum()
+        per_neper = per_db * DB_PER_NEPER
+        signal = per_neper * np.log(margin)
+        worth = per_vehicle * served + ((choice * signal) @ reached).sum()
+
+        # The chain rule, back through load, choice and reach, then interference, then distance.
+        has_room = (1 - np.tanh(excess / 2)) / 2
+        gain = (per_vehicle * has_room).astype(np.float32)[:, None] + signal
+        mean_gain = np.einsum("ac,ac->c", choice, gain)
+        by_sinr = choice * (gain - (mean_gain - per_neper / 2)) * (2 * reached)
+        by_sinr += odds * (6 * self._vehicles * mean_gain * unreached**2)
+        by_power = by_sinr - snr * (self._interferes @ (by_sinr / noise))
+        sums = (by_power * self._slope.take(step, mode="clip")) @ self._moments
+        return Appraisal(float(worth), sums[:, :1] * aircraft_m - sums[:, 1:])

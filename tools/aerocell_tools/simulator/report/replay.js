@@ -53,7 +53,7 @@ function penFor(canvas) {
 function drawBackdrop() {
   backdrop = document.createElement("canvas");
   const pen = penFor(backdrop);
-  pen.fillStyle = "#8ea6d433";
+  pen.fillStyle = "#8ea6d455";
   for (const at of data.backdrop) pen.fillRect(...toPx(at), 1, 1);
   paint(pen, pathThrough(data.fence), { stroke: "#4a5c7d" });
   for (const zone of data.zones) {
