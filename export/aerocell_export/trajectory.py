@@ -50,7 +50,8 @@ DESIGNS = {
     "portable": Design(
         Model(Default(64, 2, ((0.2, 32), (0.5, 24), (1.6, 16), (6.4, 8))), losses.distance),
         batch_rows=128,
-        onboard_rates={"": 1e-5, "local.map": 1e-3, "local.map0": 3e-4, "local.bearing": 2e-5},
+        # An hour of traffic is little data, so the network and the finer levels move slowly.
+        onboard_rates={"": 5e-6, "local.map": 1.5e-3, "local.map0": 5e-4, "local.map1": 7e-4},
         pretraining_rates={"": 3e-3, "local.map": 1e-2, "local.bearing": 0.0},
         steps_max=80_000,
     ),
