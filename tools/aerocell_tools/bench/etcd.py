@@ -55,11 +55,9 @@ class EtcdCluster:
 
     async def leader(self) -> str:
         async for _ in polls(self._children, "a leader of etcd"):
-            for name in self.channels:
-                status = self._status(name)
-                if status.get("leader") == status["header"]["member_id"]:
-                    return name
-        raise AssertionError("polls never ends without an error")
+            if leader := next(filter(self._leads, self.channels), ""):
+                break
+        return leader
 
     async def elections(self, name: str) -> int:
         return int(self._status(name)["raftTerm"])
@@ -97,6 +95,10 @@ class EtcdCluster:
             await self.channels[name].unary_unary(PUT)(PUT_REQUEST, timeout=CALL_TIMEOUT_S)
             return True
         return False
+
+    def _leads(self, name: str) -> bool:
+        status = self._status(name)
+        return bool(status.get("leader") == status["header"]["member_id"])
 
     def _status(self, name: str) -> Any:
         connection = http.client.HTTPConnection(self._for_clients[name], timeout=10)

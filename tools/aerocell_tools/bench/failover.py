@@ -24,7 +24,7 @@ def measure(nodes: int = NODES, trials: int = TRIALS, warm_up_s: float = WARM_UP
 async def _compare(peer: str, nodes: int, trials: int, warm_up_s: float) -> list[Result]:
     async def figures_ms(cluster: Cluster) -> dict[str, float]:
         outages = {fault: await outages_ms(cluster, how, trials) for fault, how in FAULTS.items()}
-        medians = {fault: statistics.median(each) for fault, each in outages.items()}
+        medians = {fault: statistics.median_high(each) for fault, each in outages.items()}
         return medians | {"-worst": max(map(max, outages.values()))}
 
     async with running_ours(nodes) as fleet:

@@ -57,7 +57,7 @@ async def run_flower(
 
             async def until_round(number: int) -> int:
                 async for _ in polls(children, "a round of Flower"):
-                    latest = len(list(folder.glob("round-*"))) - 1 - rounds_before
+                    latest = _rounds_done(folder) - rounds_before
                     if latest >= number:
                         break
                 return latest
@@ -67,6 +67,10 @@ async def run_flower(
                 costs.append(await meter.measure(plan, until_round))
                 rounds_before += plan.rounds
         return costs, np.load(folder / f"weights-{plans[0].rounds}.npy")
+
+
+def _rounds_done(folder: Path) -> int:
+    return len(list(folder.glob("round-*"))) - 1  # The first mark is for the first weights.
 
 
 async def _until_listening(children: Children, address: str) -> None:

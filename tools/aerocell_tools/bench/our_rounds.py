@@ -23,7 +23,7 @@ async def run_ours(bundle: Bundle, shares: Sequence[Fixes], plan: Plan) -> tuple
             watched, height = fleet.founders[0], 0
             rounds: dict[int, Block] = {}
 
-            async def until_round(number: int) -> None:
+            async def until_round(number: int) -> int:
                 nonlocal height
                 async for _ in polls(fleet, "a round of aerocell"):
                     for _, block in fleet.blocks_above(watched, height):
@@ -31,13 +31,13 @@ async def run_ours(bundle: Bundle, shares: Sequence[Fixes], plan: Plan) -> tuple
                         if block.kind == Block.ROUND:
                             rounds[block.round] = block
                     if number in rounds:
-                        return
+                        break
+                return max(rounds)
 
             meter = Meter(fleet.addresses.values(), [x.pid for x in fleet.processes.values()])
             cost = await meter.measure(plan, until_round)
-            weights = ModelFiles(fleet.folder / watched).read(
-                rounds[plan.rounds].model.weights_hash
-            )
+            files = ModelFiles(fleet.folder / watched)
+            weights = files.read(rounds[plan.rounds].model.weights_hash)
     for number in range(plan.warm_up_rounds + 1, plan.rounds + 1):
         require_everyone(rounds[number], len(shares))
     return cost, weights_from_bytes(weights)
