@@ -42,7 +42,7 @@ DESIGNS = {
             losses.distance,
         ),
         batch_rows=256,
-        onboard_rates={"": 2e-5, "local.map": 5e-4},
+        onboard_rates={"": 5e-6, "local.map": 2e-4},
         pretraining_rates={"": 2e-3, "local.map": 8e-3},
         decay=0.03,
         steps_max=100_000,

@@ -18,21 +18,30 @@ PROVIDERS = {
     "tensorrt": ["TensorrtExecutionProvider", "CUDAExecutionProvider"],
 }
 # Enough to keep matrix products efficient, and few enough to stay in cache and bound memory.
-CHUNK_ROWS = 128
+CHUNK_ROWS = 256
 
 Columns = Mapping[str, Floats32]
 
 _REBUILD = "rebuild the bundle with `aerocell model train` or `export`"
 
+# An arena never shrinks, so all sessions share one. Its settings are the defaults.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg(0, -1, -1, -1),
+)
+
 
 class Session:
     """One graph, run on the calling thread. Runs release the GIL, and may overlap."""
 
-    def __init__(self, graph: bytes, provider: str = "cpu") -> None:
+    def __init__(self, graph: bytes, provider: str = "cpu", *, frugal: bool = False) -> None:
+        """`frugal` plans no memory ahead: slower for small tensors, leaner for large ones."""
         require_provider(provider)
         try:
             self._session = onnxruntime.InferenceSession(
-                graph, _options(), PROVIDERS[provider], enable_fallback=False
+                graph, _options(frugal), PROVIDERS[provider], enable_fallback=False
             )
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise UserError(f"the model's graph does not load: {error}", _REBUILD) from None
@@ -74,8 +83,11 @@ def require_provider(provider: str, present: list[str] | None = None) -> None:
         )
 
 
-def _options() -> onnxruntime.SessionOptions:
+def _options(frugal: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.enable_mem_pattern = not frugal
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # The toolkit's order.
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # No pool, so none spins.
     options.log_severity_level = 4  # Failures arrive as exceptions.
     # The toolkit has laid the graph out already, and loading holds the GIL.

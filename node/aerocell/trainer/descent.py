@@ -36,7 +36,7 @@ def learning_rates(manifest: Manifest) -> Floats32:
 class Descent:
     def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
         self._batch_rows = bundle.manifest.batch_rows
-        self._session = Session(bundle.training_graph, provider)
+        self._session = Session(bundle.training_graph, provider, frugal=True)
         if set(self._session.outputs) != {"loss", *(f"next_{name}" for name in STATE)}:
             raise UserError("the bundle's training graph is not one", "export the bundle again")
 

@@ -15,9 +15,8 @@ class Trainer:
 
     def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
         self._manifest = bundle.manifest
-        self._rates = learning_rates(bundle.manifest)
         self._descent = Descent(bundle, provider)
-        self._inference = Session(bundle.inference_graph, provider)
+        self._inference = Session(bundle.inference_graph, provider, frugal=True)
 
     def train(
         self,
@@ -32,7 +31,7 @@ class Trainer:
 
         `pace` multiplies the manifest's learning rates.
         """
-        rates = self._rates * np.float32(pace)
+        rates = learning_rates(self._manifest) * np.float32(pace)
         state = Adam.start(checked_weights(self._manifest, weights))
         for _ in range(steps if len(examples) else 0):
             batch = self._descent.draw_batch(examples.columns, rng)
