@@ -13,12 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerocell.airspace.route import Route
-from aerocell.airspace.segments import room_m
 from aerocell.arrays import Floats
 
 PEERS_MAX = 512  # Members, and former members whose airspace has not been freed.
-_NO_LEGS = np.empty((0, 2, 3))
-_ROUNDING_M = 1e-6
 
 
 @dataclass(frozen=True)
@@ -29,10 +26,6 @@ class Claim:
     held: Route
     request: Route | None = None
     request_id: int = 0
-
-
-def is_clear(route: Route, obstacles_m: Floats, clearance_m: float) -> bool:
-    return bool(room_m(route.legs_m, obstacles_m, clearance_m).min() >= clearance_m - _ROUNDING_M)
 
 
 class Claims:
@@ -52,7 +45,7 @@ class Claims:
 
     def request(self, route: Route, request_id: int) -> bool:
         """Ask for a route in place of any earlier request. False if we would vote against it."""
-        if not is_clear(route, self._taken_m(by_all_but=self.name), self._clearance_m):
+        if not route.is_clear_of(self._taken(by_all_but=self.name), self._clearance_m):
             return False
         self.own = replace(self.own, request=route, request_id=request_id)
         self._votes = set()
@@ -79,12 +72,11 @@ class Claims:
             self.withdraw()
         if self.own.request is not None and acknowledged.get(self.name) == self.own.request_id:
             self._count_vote(sender)
-        if claim.request is not None and sender not in self.acknowledged:
-            taken_m = self._taken_m(by_all_but=sender)
-            if is_clear(claim.request, taken_m, self._clearance_m):
-                self.acknowledged[sender] = claim.request_id
-                return True
-        return False
+        if claim.request is None or sender in self.acknowledged:
+            return False
+        if claim.request.is_clear_of(self._taken(by_all_but=sender), self._clearance_m):
+            self.acknowledged[sender] = claim.request_id
+        return sender in self.acknowledged
 
     def hear_of(self, name: str, claim: Claim) -> None:
         """A silent aircraft's last claim, passed on for those that missed it."""
@@ -106,8 +98,9 @@ class Claims:
             if len(claim.held.points_m) == 1:
                 wanted.append(Route.column([*claim.held.station_m[:2], height_m]))
         # What is only wanted cannot be avoided by an aircraft that is there already.
-        here_m = Route.column(around.station_m).legs_m
-        return _legs_m(held + [r for r in wanted if is_clear(r, here_m, self._clearance_m)])
+        here = Route.column(around.station_m)
+        routes = held + [each for each in wanted if each.is_clear_of([here], self._clearance_m)]
+        return np.concatenate([np.empty((0, 2, 3)), *(route.legs_m for route in routes)])
 
     def _record(self, name: str, claim: Claim) -> bool:
         if name in self.peers and claim.sequence <= self.peers[name].sequence:
@@ -122,22 +115,18 @@ class Claims:
         routes = [claim.held]
         if claim.request and (claim.request_id, sender) < (self.own.request_id, self.name):
             routes.append(claim.request)
-        return not is_clear(request, _legs_m(routes), self._clearance_m)
+        return not request.is_clear_of(routes, self._clearance_m)
 
     def _count_vote(self, voter: str) -> None:
         self._votes.add(voter)
         if self.own.request and 2 * len(self._votes & self.voters) > len(self.voters):
             self.hold(self.own.request)
 
-    def _taken_m(self, *, by_all_but: str) -> Floats:
+    def _taken(self, *, by_all_but: str) -> list[Route]:
         routes = []
         for name, claim in (*self.peers.items(), (self.name, self.own)):
             if name != by_all_but:
                 routes.append(claim.held)
                 if claim.request and (name == self.name or name in self.acknowledged):
                     routes.append(claim.request)
-        return _legs_m(routes)
-
-
-def _legs_m(routes: Iterable[Route]) -> Floats:
-    return np.concatenate([_NO_LEGS, *(route.legs_m for route in routes)])
+        return routes

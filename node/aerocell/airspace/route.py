@@ -1,16 +1,18 @@
 """A path in three dimensions, and the point on it at which the aircraft waits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aerocell.airspace.segments import legs_of
+from aerocell.airspace.segments import gaps_m, legs_of
 from aerocell.arrays import Floats
 
 POINTS_MAX = 64
 STEPS_PER_METRE = 10  # Points lie on this lattice, so that every aircraft holds the same numbers.
+_ROUNDING_M = 1e-6
 
 
 def on_lattice(points_m: ArrayLike) -> Floats:
@@ -42,6 +44,24 @@ class Route:
     @cached_property
     def legs_m(self) -> Floats:
         return legs_of(self.points_m)
+
+    @cached_property
+    def box_m(self) -> tuple[float, ...]:
+        """West, south, east and north."""
+        flat_m = self.points_m[:, :2]
+        return (*flat_m.min(axis=0).tolist(), *flat_m.max(axis=0).tolist())
+
+    def is_clear_of(self, others: Iterable["Route"], clearance_m: float) -> bool:
+        # In a large fleet nearly all are far away, and plain numbers rule those out fastest.
+        west, south, east, north = self.box_m
+        close = [
+            other.legs_m
+            for other in others
+            if (box := other.box_m)[0] - east < clearance_m > west - box[2]
+            and box[1] - north < clearance_m > south - box[3]
+        ]
+        least_m = gaps_m(self.legs_m, np.concatenate(close)).min() if close else clearance_m
+        return bool(least_m >= clearance_m - _ROUNDING_M)
 
     @property
     def station_m(self) -> Floats:

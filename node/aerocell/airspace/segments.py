@@ -17,7 +17,7 @@ def legs_of(points_m: Floats) -> Floats:
 def gaps_m(first_m: Floats, second_m: Floats) -> Floats:
     """The least distance [n, m] between each of n segments and each of m others.
 
-    Ericson, Real-Time Collision Detection, section 5.1.9.
+    From the closest points of the two lines, each is clamped to its segment and the other redone.
     """
     u = (first_m[:, 1] - first_m[:, 0])[:, None]
     v = (second_m[:, 1] - second_m[:, 0])[None]

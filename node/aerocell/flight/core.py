@@ -233,7 +233,9 @@ class FlightCore:
         return self._claims.own.held.points_m[0, :2] if self._home_m is None else self._home_m
 
     def _next_number(self, now_s: float) -> int:
-        return max(self._claims.own.sequence + 1, int(now_s * 1000))
+        """For a beacon or a request. None that was published comes again, even if time jumps."""
+        own = self._claims.own
+        return max(own.sequence + 1, own.request_id, int(now_s * 1000))
 
     def _standing(self) -> Standing:
         state, held, home_m = self._state, self._claims.own.held, self._home().tolist()
@@ -300,7 +302,7 @@ class FlightCore:
             stations_m=stations_m,
             channels=channels,
             energy_wh=energy_wh,
-            home_m=self._home(),
+            home_m=self._home().copy(),
             grid=grid_over(self.scenario.area),
             demand=demand,
             remembered=self._remembered.mean,

@@ -50,11 +50,7 @@ class Guard:
         too_high = (points_m[1:, 2] > fleet.height_m + 0.1).any()
         if too_low or too_high or points_m[1:, 2].min(initial=0) < 0 or points_m[-1, 2] != 0:
             return "the route is too high or too low, or does not end on the ground"
-        waits = route.station < len(points_m) - 1
-        # On the way home the reaction time is already spent.
-        if self.spare_s(route, state) < (0 if waits else -REACTION_S):
-            return "the battery would not last the route"
-        return None
+        return None if self._can_afford(route, state) else "the battery would not last the route"
 
     def spare_s(self, route: Route, state: State) -> float:
         ahead_m = route.points_m[min(1, route.station) :].tolist()
@@ -68,6 +64,9 @@ class Guard:
         if not is_valid(state):
             return self._to(self._last_m, Hold.NO_POSITION)
         self.locate(state)
+        # The battery drains while a request waits, and a grant takes effect at once.
+        if self._claims.own.request and not self._can_afford(self._claims.own.request, state):
+            self._claims.withdraw()
         route = self._claims.own.held
         if route.station_m[2] > 0 and self.spare_s(route, state) <= 0:
             # With no way down granted, landing here is still better than falling here.
@@ -108,6 +107,11 @@ class Guard:
         if math.dist(here_m, on_leg_m) > self._astray_m:
             landed = state.height_m < self._scenario.fleet.position_error_m
             claims.hold(Route.through([*here_m[:2], 0 if landed else state.height_m]))
+
+    def _can_afford(self, route: Route, state: State) -> bool:
+        # A route that goes straight home needs less time in hand than one that waits.
+        waits = route.station < len(route.points_m) - 1
+        return self.spare_s(route, state) >= (0 if waits else -REACTION_S / 2)
 
     def _why_still(self, route: Route) -> Hold:
         if self._claims.own.request is not None:

@@ -92,11 +92,11 @@ class Battery(Settings, frozen=True):
 class Planning(Settings, frozen=True):
     model: Annotated[str, Meta(min_length=1)] = "starter"
     period_s: Annotated[float, Meta(ge=5, le=900)] = 20.0
-    look_ahead_s: Annotated[float, Meta(ge=0, le=300)] = 15.0
+    look_ahead_s: Annotated[float, Meta(ge=0, le=300)] = 20.0
     memory_s: Annotated[float, Meta(ge=60, le=86_400)] = 600.0
     memory_share: Share = 0.3
     signal_weight_per_db: Share = 0.011
-    friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.05
+    friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.063
 
 
 class Link(Settings, frozen=True):

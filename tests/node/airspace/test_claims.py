@@ -4,8 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aerocell.airspace.claims import Claim, Claims, is_clear
+from aerocell.airspace.claims import Claim, Claims
 from aerocell.airspace.route import Route
+from aerocell.airspace.segments import gaps_m
 
 CLEARANCE_M = 60
 
@@ -109,5 +110,5 @@ def test_held_routes_never_meet_in_any_order_of_messages(seed):
         if any(has_moved(each) and each.own.held not in before for each in fleet):
             grants += 1
             for one, other in itertools.combinations(fleet, 2):
-                assert is_clear(one.own.held, other.own.held.legs_m, CLEARANCE_M), step
+                assert gaps_m(one.own.held.legs_m, other.own.held.legs_m).min() >= CLEARANCE_M, step
     assert grants

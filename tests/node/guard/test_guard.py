@@ -66,6 +66,15 @@ def test_low_or_unknown_energy_takes_the_way_down(guard, energy_wh, descends):
     assert setpoint.hold == (None if descends else Hold.ON_STATION)
 
 
+def test_a_request_is_withdrawn_once_the_battery_no_longer_covers_it(guard, claims):
+    far = CORNER.then(Route.through([[300, 300, 120], [900, -900, 120]], [[900, -900, 0]]))
+    assert claims.request(far, 1)
+    guard.setpoint(0, State(0, 0, 120, 200))
+    assert claims.own.request is far
+    guard.setpoint(1, State(0, 0, 120, 150))
+    assert (claims.own.request, claims.own.held) == (None, CORNER)
+
+
 def test_a_gust_is_flown_back_but_a_takeover_gives_up_the_route(guard, claims):
     assert guard.setpoint(0, State(100, 20, 120, 550)).north_m == 0
     moved = guard.setpoint(1, State(100, 200, 120, 550))

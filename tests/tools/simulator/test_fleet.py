@@ -39,7 +39,7 @@ def assert_default_leads(scenario, fixes, start_s):
 
 
 def test_default_beats_kmeans_and_static_in_the_generated_city():
-    scenario = load_scenario("sf-downtown")
+    scenario = load_scenario("austin-downtown")  # The reference fleet, with the starter model.
     assert_default_leads(scenario, city(scenario, 180, 900), START_S)
 
 

@@ -15,7 +15,7 @@ from aerocell.errors import UserError, file_error
 from aerocell.forces.policies import POLICIES, load_policy
 from aerocell.radio.model import CHANNELS_MAX
 from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
-from aerocell.scenario.tables import AIRCRAFT_MAX
+from aerocell.scenario.tables import AIRCRAFT_MAX, Planning
 from aerocell.tracks.fixes import TIME_MAX_S, Fixes
 from aerocell_tools import terminal
 from aerocell_tools.city import generate_city
@@ -109,14 +109,13 @@ def _scenario(arguments: argparse.Namespace) -> Scenario:
     scenario = load_scenario(arguments.scenario)
     if arguments.aircraft:
         scenario = scenario.with_aircraft(arguments.aircraft)
+    # A model of the real place knows nothing of a generated city's streets.
+    model = arguments.model or (scenario.planning.model if arguments.traces else Planning().model)
+    channels = arguments.channels or scenario.radio.channels
     return replace(
         scenario,
-        radio=structs.replace(
-            scenario.radio, channels=arguments.channels or scenario.radio.channels
-        ),
-        planning=structs.replace(
-            scenario.planning, model=arguments.model or scenario.planning.model
-        ),
+        radio=structs.replace(scenario.radio, channels=channels),
+        planning=structs.replace(scenario.planning, model=model),
     )
 
 

@@ -10,7 +10,10 @@ from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from aerocell.errors import UserError, file_error
 from aerocell.forces.policies import POLICIES, load_policy
@@ -117,11 +120,14 @@ def _work(index: int, run: Run, fixes: Fixes) -> Result:
 def _ask_users_policy(path: str, decide: Callable[[View], Decision], view: View) -> Decision:
     try:
         decision: object = decide(view)
+        if not isinstance(decision, Decision):
+            raise TypeError(f"`decide` gave {decision!r}, not a Decision")
+        for vector in (decision.goal_m, *decision.forces.values()):
+            if np.shape(vector) != (2,) or not np.isfinite(vector).all():
+                raise ValueError(f"a goal or force is two finite numbers, not {vector!r}")
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == path]
+        lines = [frame.lineno for frame in frames if frame.filename == str(Path(path))]
         line = lines[-1] if lines else None
         raise file_error(path, repr(error), fix="correct `decide`", line=line) from None
-    if not isinstance(decision, Decision):
-        raise file_error(path, f"`decide` gave {decision!r}", fix="return `Decision(goal_m)`")
     return decision
