@@ -60,8 +60,8 @@ class Raft:
         self._saved_ballot = (self.term, self._vote)
         self._applied_index = self.commit_index
         self._supporters: set[str] = set()
-        self._leader_heard_s = now_s
-        self._transfer_ends_s = now_s
+        self._deferred_to: set[str] = set()  # Since there was last a leader.
+        self._leader_heard_s = self._transfer_ends_s = self._fitted_s = now_s
         self._outbox: list[RaftMessage] = []
         self._wait_for_election(now_s)
 
@@ -103,7 +103,10 @@ class Raft:
 
     def propose(self, command: bytes, now_s: float) -> int | None:
         """Return the entry's index, or None if this member cannot propose now."""
-        return self._append(Entry(command=command), now_s) if self.in_office else None
+        if not self.in_office:
+            return None
+        self._fit_timeout(now_s)  # A term may be shorter than a heartbeat.
+        return self._append(Entry(command=command), now_s)
 
     def change_members(self, members: Members, now_s: float) -> bool:
         """One voter at a time, one change at a time, and only once in office (see the errata).
@@ -125,6 +128,12 @@ class Raft:
         self._transfer_ends_s = now_s + self.timing.timeout_s
         self._invite_successor()
         return True
+
+    def step_down(self, now_s: float) -> None:
+        """For a leader that can neither do its work nor transfer. The others get to stand first."""
+        if self.role is Role.LEADER:
+            self._follow(self.term, None, now_s)
+            self.deadline_s += 2 * self.timing.timeout_s
 
     def compact(self, index: int, state: bytes) -> None:
         """Forget entries up to `index`, whose effect the caller has made durable as `state`."""
@@ -192,15 +201,21 @@ class Raft:
             message.term == self.term and self._vote in ("", message.sender)
         )
         granted = free and self._is_up_to_date(canvass)
-        if granted:
-            # Also after a pre-vote, so that we do not split the vote that follows.
+        if granted and canvass.pre_vote:
+            self._defer_to(message.sender, now_s)
+        elif granted:
+            self._vote = message.sender
             self._wait_for_election(now_s)
-            if not canvass.pre_vote:
-                self._vote = message.sender
-            elif self.role is Role.PRE_CANDIDATE and message.sender < self.member_id:
-                self.role = Role.FOLLOWER  # Two stood at once: the lower id goes on.
         vote = RaftMessage.Vote(pre_vote=canvass.pre_vote, granted=granted)
         self._send(message.sender, RaftMessage(vote=vote), term=message.term if granted else None)
+
+    def _defer_to(self, rival: str, now_s: float) -> None:
+        """Avoid a split vote, but only once: a rival that cannot hear us would ask for ever."""
+        if rival not in self._deferred_to:
+            self._deferred_to.add(rival)
+            self._wait_for_election(now_s)
+            if self.role is Role.PRE_CANDIDATE and rival < self.member_id:
+                self.role = Role.FOLLOWER  # Two stood at once: the lower id goes on.
 
     def _hears_leader(self, now_s: float) -> bool:
         # A little under the timeout, as the last heartbeat reached each of us at its own time.
@@ -227,7 +242,8 @@ class Raft:
             self._canvass(now_s, Role.CANDIDATE)
         else:
             self.role, self.leader = Role.LEADER, self.member_id
-            self.deadline_s = now_s + self.timing.heartbeat_s
+            self.deadline_s, self._fitted_s = now_s + self.timing.heartbeat_s, now_s
+            self._deferred_to.clear()
             self._append(Entry(), now_s)
 
     def _reached_by_majority(self, measure: Callable[[str], float]) -> float:
@@ -244,6 +260,7 @@ class Raft:
             self.timing.adopt(append.timeout_s)
             self._follow(message.term, message.sender, now_s)
             self._leader_heard_s = now_s
+            self._deferred_to.clear()
             reply.matched, reply.index = self._take_entries(append)
         self._send(message.sender, RaftMessage(appended=reply))
 
@@ -269,16 +286,21 @@ class Raft:
         if silence_s > 2 * self.timing.timeout_s - self.timing.heartbeat_s:
             self._follow(self.term, None, now_s)
             return
+        self._fit_timeout(now_s)
+        if now_s >= self._transfer_ends_s:
+            self.successor = None
+        self.deadline_s = now_s + self.timing.heartbeat_s
+        for follower in self.followers:
+            self._replicate(follower, now_s)
+
+    def _fit_timeout(self, now_s: float) -> None:
         unknown_s = self.timing.timeout_s_max
         round_trip_s = -self._of_majority(
             lambda peer: -(unknown_s if peer.round_trip_s is None else peer.round_trip_s), own=0
         )
         if round_trip_s < unknown_s:
-            self.timing.observe(round_trip_s)
-        if now_s >= self._transfer_ends_s:
-            self.successor = None
-        self.deadline_s = now_s + self.timing.heartbeat_s
-        self._replicate_to_all(now_s)
+            self.timing.observe(round_trip_s, now_s - self._fitted_s)
+        self._fitted_s = now_s
 
     def _of_majority(self, measure: Callable[[Progress], float], *, own: float) -> float:
         return self._reached_by_majority(
@@ -295,16 +317,16 @@ class Raft:
         }
         index = self.log.last_index
         self._advance_commit()
-        self._replicate_to_all(now_s)
+        self._spread_news(now_s)
         return index
 
-    def _replicate_to_all(self, now_s: float) -> None:
-        for follower in self.followers:
-            self._replicate(follower, now_s)
+    def _spread_news(self, now_s: float) -> None:
+        for follower, peer in self.followers.items():
+            if peer.has_news_due(self.log, self.commit_index):
+                self._replicate(follower, now_s)
 
     def _replicate(self, follower: str, now_s: float) -> None:
-        append = self.followers[follower].next_append(self.log, now_s)
-        append.commit_index = self.commit_index
+        append = self.followers[follower].next_append(self.log, self.commit_index, now_s)
         append.timeout_s = self.timing.timeout_s
         self._send(follower, RaftMessage(append=append))
 
@@ -317,9 +339,9 @@ class Raft:
         if message.appended.matched and message.appended.index > self.log.last_index:
             return
         moved = peer.record(message.appended, now_s)
-        if moved and self._advance_commit():
-            self._replicate_to_all(now_s)  # Tell them now, not at the next heartbeat.
-        elif moved and peer.has_batch_due(self.log):
+        if moved and peer.match_index > self.commit_index and self._advance_commit():
+            self._spread_news(now_s)  # Now, and not at the next heartbeat.
+        elif moved and peer.has_news_due(self.log, self.commit_index):
             self._replicate(message.sender, now_s)
         if message.sender == self.successor:
             self._invite_successor()

@@ -24,6 +24,8 @@ class ConsensusStore:
             self.facts, self.durable = read_state(self._database)
             if not self.facts:
                 self.remember(incarnation=secrets.token_hex(4).encode())
+            # Prove that the disk takes writes, before this member offers to vote.
+            self.remember(probe=secrets.token_bytes(8))
         except BaseException:
             self.close()
             raise

@@ -13,7 +13,7 @@ RELAX_HALF_LIFE_S = 5.0
 class Timing:
     timeout_s_min: float = 0.3
     timeout_s_max: float = 10.0
-    timeout_s: float = 2.0  # Until the link has been measured.
+    timeout_s: float = 1.0  # Until the link has been measured.
 
     def __post_init__(self) -> None:
         self.adopt(self.timeout_s)
@@ -28,7 +28,7 @@ class Timing:
         # In this order, a NaN from a peer becomes the minimum.
         self.timeout_s = min(self.timeout_s_max, max(self.timeout_s_min, timeout_s))
 
-    def observe(self, round_trip_s: float) -> None:
-        """Call once a heartbeat. The timeout rises at once, and falls slowly."""
-        relaxed_s = self.timeout_s * 0.5 ** (self.heartbeat_s / RELAX_HALF_LIFE_S)
+    def observe(self, round_trip_s: float, elapsed_s: float) -> None:
+        """The timeout rises at once, and falls slowly."""
+        relaxed_s = self.timeout_s * 0.5 ** (elapsed_s / RELAX_HALF_LIFE_S)
         self.adopt(max(relaxed_s, ROUND_TRIPS_PER_TIMEOUT * round_trip_s))

@@ -7,7 +7,7 @@ import numpy as np
 
 from aerocell.arrays import Floats32
 from aerocell.ledger.record import digest
-from aerocell.storage import DamagedError, write_atomically
+from aerocell.storage import DamagedError, sync_folder, write_atomically
 from aerocell.wire.trust_pb2 import Model
 
 FOLDER = "models"
@@ -36,7 +36,9 @@ class ModelFiles:
         return {bytes.fromhex(path.name) for path in self.folder.glob("[0-9a-f]" * 64)}
 
     def put(self, data: bytes) -> bytes:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        if not self.folder.is_dir():
+            self.folder.mkdir(mode=0o700)
+            sync_folder(self.folder.parent)
         file_hash = digest(data)
         write_atomically(self.path(file_hash), data)
         return file_hash
@@ -46,6 +48,11 @@ class ModelFiles:
         if digest(data) != file_hash:
             raise DamagedError(f"{FOLDER}/{file_hash.hex()} does not match its hash")
         return data
+
+    def remove_drafts(self) -> None:
+        """Those that a power cut left half written."""
+        for path in self.folder.glob(".*"):
+            path.unlink(missing_ok=True)
 
     def remove(self, file_hashes: Collection[bytes]) -> None:
         for file_hash in file_hashes:

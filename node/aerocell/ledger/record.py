@@ -17,6 +17,11 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
 
 
+def order_id(order: Signed) -> bytes:
+    """A formation goes by the id of the order that began it."""
+    return digest(order.body)[:16]
+
+
 @dataclass(frozen=True)
 class Record:
     signed: Signed

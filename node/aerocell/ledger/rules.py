@@ -3,14 +3,17 @@
 The verdict depends on the arguments alone, so every aircraft skips the same invalid blocks.
 """
 
+import re
 from collections.abc import Collection
 
-from aerocell.ledger.record import Record, head_after
-from aerocell.trust.identity import Identity, Role
-from aerocell.wire.ledger_pb2 import Answer, Block
+from aerocell.ledger.record import Record, head_after, order_id
+from aerocell.trust.identity import NAME_PATTERN, Identity, Role
+from aerocell.wire.ledger_pb2 import Answer, Block, Succession
 from aerocell.wire.trust_pb2 import Model, Order
 
 INSTALL_LAPSES_AFTER_BLOCKS = 100
+CANDIDATES_MAX = 8
+HASH_BYTES = 32
 
 
 class InvalidBlockError(ValueError):
@@ -31,15 +34,13 @@ def check_block(record: Record, parent: Record | None) -> None:
         fresh = answer.parent == block.parent and answer.base == before.model
         _require(fresh, f"the answer of {who.name} is for another round")
     _require(block.round == before.round + (block.kind == Block.ROUND), "it miscounts rounds")
-    if block.kind != Block.ROLLBACK:
-        same = block.succession.passed_over == before.succession.passed_over
-        _require(same, "it changes who is passed over")
-    if block.kind in (Block.ROUND, Block.ROLLBACK):
-        passed_over = record.signer.name in before.succession.passed_over
-        _require(not passed_over, f"{record.signer.name} is passed over")
+    _require(block.kind != Block.CENSUS or not block.round, "a census comes after a round")
+    _require(_is_two_hashes(block.model), "its model is malformed")
+    _check_succession(block, before)
     if block.kind == Block.ROLLBACK:
         flown = [answer.flying for _, answer in record.answers if answer.verdict == Answer.REFUSE]
         _require(block.model in flown, "no refusing aircraft flies its model")
+        _require(may_return_to(block.model, before, majority=True), "it brings in another bundle")
     _check_order(record, before)
 
 
@@ -47,6 +48,9 @@ def check_support(record: Record, parent: Record | None, voters: Collection[str]
     """The rules that need the membership, which consensus knows and the ledger does not."""
     verdicts = [answer.verdict for who, answer in record.answers if who.name in voters]
     refusals = verdicts.count(Answer.REFUSE)
+    if record.block.kind in (Block.ROUND, Block.ROLLBACK) and parent is not None:
+        allowed = record.signer.name not in barred(parent.block.succession, len(voters))
+        _require(allowed, f"{record.signer.name} is passed over")
     if record.block.kind == Block.ROUND:
         enough = base_stands(len(verdicts) - refusals, len(voters))
         _require(enough, "too few aircraft stand behind its base")
@@ -55,7 +59,13 @@ def check_support(record: Record, parent: Record | None, voters: Collection[str]
         same = record.block.succession.passed_over == parent.block.succession.passed_over
         _require(same or majority, "it passes an aircraft over without a majority")
         allowed = may_return_to(record.block.model, parent.block, majority=majority)
-        _require(allowed, "it brings in another bundle")
+        _require(allowed, "it undoes an install without a majority")
+
+
+def barred(succession: Succession, voters: int) -> list[str]:
+    """The latest minority to be passed over, so that any majority holds someone who may lead."""
+    names = succession.passed_over
+    return names[max(0, len(names) - (voters - 1) // 2) :]
 
 
 def may_return_to(model: Model, before: Block, *, majority: bool) -> bool:
@@ -91,6 +101,22 @@ def obey(order: Order, block: Block) -> None:
         block.installed_height = block.parent.height + 1
 
 
+def _is_two_hashes(model: Model) -> bool:
+    plain = Model(bundle_hash=model.bundle_hash, weights_hash=model.weights_hash)
+    return model == plain and len(model.bundle_hash) == len(model.weights_hash) == HASH_BYTES
+
+
+def _check_succession(block: Block, before: Block) -> None:
+    """Later blocks carry it forward, so padding here would make them too long to be valid."""
+    now, earlier = block.succession, before.succession
+    names = [*filter(None, [now.leader]), *now.candidates, *now.passed_over]
+    plain = all(re.fullmatch(NAME_PATTERN, name) for name in names)
+    _require(plain and len(now.candidates) <= CANDIDATES_MAX, "its succession is malformed")
+    same = now.passed_over == earlier.passed_over
+    added = len(now.passed_over) - len(set(now.passed_over) & set(earlier.passed_over))
+    _require(same or (block.kind == Block.ROLLBACK and added <= 1), "it changes who is passed over")
+
+
 def _check_order(record: Record, before: Block) -> None:
     block = record.block
     ordered = block.kind in (Block.GENESIS, Block.ORDER)
@@ -103,9 +129,11 @@ def _check_order(record: Record, before: Block) -> None:
         if order.HasField("formation"):
             allowed = signer.role is Role.OPERATOR or block.kind == Block.GENESIS
             _require(allowed, "only an operator may re-form the fleet")
+            expected.formation_id = order_id(block.order)
         else:
             _require(is_due(signer, order, before, block.formation_id), "its order is not due")
         obey(order, expected)
+    _require(block.formation_id == expected.formation_id, "it misnames its formation")
     _require(block.revoked == expected.revoked, "it changes revocations without an order")
     same = block.installed_height == expected.installed_height
     _require(same and block.replaced == expected.replaced, "it misstates the last install")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aerocell.ledger.chain import FILE, FORMAT, SCHEMA, check_row, walk_chain
 from aerocell.ledger.record import Record, head_after, head_of, open_block
+from aerocell.ledger.rules import InvalidBlockError, check_block
 from aerocell.storage import open_database
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import UntrustedError
@@ -23,12 +24,15 @@ class Ledger:
         """Checks the whole chain, so that a damaged copy is neither served nor led from."""
         self.blocks_kept = blocks_kept
         self.recent: tuple[Record, ...] = ()
+        self._first_height = 1
         self._credentials = credentials
         self._authority = credentials.authority
         self._database = open_database(folder / FILE, SCHEMA, FORMAT)
         try:
             self._set_recent(deque(walk_chain(self._database, self._authority), BLOCKS_RECENT))
             self.discard_staged()
+            with self._database:  # This also proves that the disk takes writes.
+                self._seal(self.head)
         except BaseException:
             self.close()
             raise
@@ -47,13 +51,20 @@ class Ledger:
         return head_after(self.last)
 
     def holds(self, head: Head) -> bool:
-        """A block that has been pruned counts as held: it is long settled."""
-        if head.height == 0 or head.height <= self.head.height - self.blocks_kept:
+        if head.height == 0:
             return True
         query = "SELECT 1 FROM blocks WHERE height = ? AND hash = ?"
         return bool(
             self._database.execute(query, (min(head.height, 1 << 62), head.hash)).fetchall()
         )
+
+    def has_passed(self, head: Head, formation_id: bytes) -> bool:
+        """Whether it holds, or has pruned, a block that this formation committed."""
+        pruned = head.height < self._first_height and self.belongs_to(formation_id)
+        return pruned or self.holds(head)
+
+    def belongs_to(self, formation_id: bytes) -> bool:
+        return (last := self.last) is not None and last.block.formation_id == formation_id
 
     def append(self, record: Record) -> None:
         row = (record.head.height, record.head.hash, record.signed.SerializeToString())
@@ -105,6 +116,7 @@ class Ledger:
             for (data,) in self._database.execute(query, (joint.height,)).fetchall():
                 if Block.FromString(Signed.FromString(data).body).formation_id == formation_id:
                     raise UntrustedError(f"it would undo committed blocks after {joint.height}")
+            self._check_staged(joint)
             past = "FROM blocks WHERE height > ?"
             self._database.execute(f"INSERT INTO set_aside SELECT * {past}", (joint.height,))
             # If the peer has pruned the blocks in between, ours no longer join on.
@@ -120,11 +132,26 @@ class Ledger:
             self._seal(Head(height=rows[0][0], hash=rows[0][1]) if rows else Head())
         self._set_recent(deque(data for _, _, data in reversed(rows)))
 
+    def _check_staged(self, joint: Head) -> None:
+        """Or any member could offer a chain that revokes keys or installs a model of its own."""
+        query = "SELECT signed FROM blocks WHERE height = ? AND hash = ?"
+        row = self._database.execute(query, (joint.height, joint.hash)).fetchone()
+        parent = None if row is None else Record.open(row[0], self._authority)
+        for (data,) in self._database.execute("SELECT signed FROM staged ORDER BY height"):
+            record = Record.open(data, self._authority)
+            try:
+                if parent is not None or joint.height == 0:
+                    check_block(record, parent)
+            except InvalidBlockError as error:
+                raise UntrustedError(f"block {record.head.height}: {error}") from None
+            parent = record
+
     def _seal(self, head: Head) -> None:
         oldest = head.height - self.blocks_kept
         self._database.execute("DELETE FROM blocks WHERE height <= ?", (oldest,))
         [(first_height,)] = self._database.execute("SELECT min(height) FROM blocks")
-        extent = self._credentials.sign(Extent(first_height=first_height or 1, head=head))
+        self._first_height = first_height or 1
+        extent = self._credentials.sign(Extent(first_height=self._first_height, head=head))
         self._database.execute("DELETE FROM extent")
         self._database.execute("INSERT INTO extent VALUES (?)", (extent.SerializeToString(),))
 

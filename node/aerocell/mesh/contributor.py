@@ -103,6 +103,9 @@ class Contributor:
             )
             self._base = weights
         self._judged = last
+        if not self._models.holds(self._learner.flying):
+            # It prefers the model that it started with, which a rollback may now name.
+            await self._models.put_bundle(self._learner.first_bundle)
         if self.judgement.verdict == Answer.REFUSE:
             context.faults.report(
                 "model", f"refused that of block {last.head.height}, signed by {last.signer.name}"

@@ -2,12 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from aerocell.addresses import ADDRESS_PATTERN
 from aerocell.consensus.membership import member_id
-from aerocell.ledger.record import digest
+from aerocell.ledger.record import digest, order_id
 from aerocell.mesh.network import Contact
 from aerocell.mesh.settings import AIRCRAFT_MAX
 from aerocell.trust.authority import Authority
@@ -19,33 +20,41 @@ REVOCATIONS_MAX = 1000
 REASON_LENGTH_MAX = 200
 ANNOUNCEMENT_BYTES_MAX = 2048
 ORDER_BYTES_MAX = 16 << 10
+MARK_BYTES = 8
 INCARNATION_PATTERN = "[0-9a-f]{8}"
 
 
 @dataclass(frozen=True)
-class Listing:
+class _Item:
     signed: Signed
+
+    @cached_property
+    def mark(self) -> bytes:
+        return digest(self.signed.body + self.signed.certificate)[:MARK_BYTES]
+
+
+@dataclass(frozen=True)
+class Listing(_Item):
     identity: Identity
     announcement: Announcement
 
-    @property
+    @cached_property
     def member_id(self) -> str:
         return member_id(self.identity.name, self.announcement.incarnation)
 
-    @property
+    @cached_property
     def contact(self) -> Contact:
         return Contact(self.announcement.address, self.identity.key_id)
 
 
 @dataclass(frozen=True)
-class Given:
-    signed: Signed
+class Given(_Item):
     signer: Identity
     order: Order
 
-    @property
+    @cached_property
     def id(self) -> bytes:
-        return digest(self.signed.body)[:16]
+        return order_id(self.signed)
 
 
 class Directory:
@@ -61,7 +70,10 @@ class Directory:
         self.roster: Given | None = None
         self.version = 0  # Grows with every change.
 
-    def add_announcement(self, signed: Signed) -> bool:
+    def add_announcement(
+        self, signed: Signed, allows: Callable[[str], bool] = lambda name: True
+    ) -> bool:
+        """`allows` is asked only about news that is true, so no relay can use up a quota."""
         identity = self._authority.identify(signed.certificate)
         known = self.aircraft.get(identity.name)
         if known is not None and known.signed.body == signed.body and known.identity == identity:
@@ -77,36 +89,41 @@ class Directory:
         if known is None and len(self.aircraft) >= AIRCRAFT_MAX:
             raise UntrustedError(f"a fleet has at most {AIRCRAFT_MAX} aircraft; revoke some")
         listing = Listing(_detached(signed), identity, announcement)
-        if known is not None and _recency(listing) <= _recency(known):
+        if known is not None and (
+            _recency(listing) <= _recency(known) or not allows(identity.name)
+        ):
             return False
         self.aircraft[identity.name] = listing
         self.version += 1
         return True
 
-    def add_order(self, signed: Signed) -> bool:
+    def add_order(self, signed: Signed, *, stored: bool = False) -> bool:
+        """An order that this aircraft has `stored` was accepted once, and still stands."""
         if signed.ByteSize() > ORDER_BYTES_MAX:
             raise UntrustedError("the order is too long")
         if any(signed.body == given.signed.body for given in self.orders()):
             return False
         signer, order = self._authority.open(signed, Order, Role.OPERATOR, Role.AIRCRAFT)
         founding = order.HasField("formation") and order.formation.number == 0
-        if not founding:  # That one stays true when its signer is later lost.
+        if not founding and signer.role is not Role.OPERATOR:
+            raise UntrustedError("only an operator gives orders")
+        # A formation outlives its signer's key, and a newcomer must still be able to join it.
+        if not (stored or founding or (order.HasField("formation") and self.formation is None)):
             self.check_not_revoked(signer)
-            if signer.role is not Role.OPERATOR:
-                raise UntrustedError("only an operator gives orders")
+        if stored and founding and self.formation and not self.formation.order.formation.number:
+            self.formation = None  # A peer told of another founding before the disk was read.
         news = self._file(Given(_detached(signed), signer, order))
         self.version += news
         return news
 
-    def add_news(self, news: News) -> None:
+    def add_news(self, news: News, *, stored: bool = False) -> None:
         """Takes what it can: one bad item does not spoil the rest."""
-        for add, items in (
-            (self.add_order, news.orders),
-            (self.add_announcement, news.announcements),
-        ):
-            for signed in items[: REVOCATIONS_MAX + 3]:
-                with contextlib.suppress(UntrustedError):
-                    add(signed)
+        for signed in news.orders[: REVOCATIONS_MAX + 3]:
+            with contextlib.suppress(UntrustedError):
+                self.add_order(signed, stored=stored)
+        for signed in news.announcements[:AIRCRAFT_MAX]:
+            with contextlib.suppress(UntrustedError):
+                self.add_announcement(signed)
 
     def revoke(self, key_ids: Iterable[str]) -> None:
         if fresh := set(key_ids) - self.revoked:
@@ -129,15 +146,19 @@ class Directory:
             *self.revocations.values(),
         ]
 
-    def news(self) -> News:
+    def news(self, held: bytes = b"") -> News:
+        """All but the items whose `marks` are among those `held`."""
+        starts = range(0, min(len(held), ORDER_BYTES_MAX), MARK_BYTES)
+        marks = {held[start : start + MARK_BYTES] for start in starts}
         return News(
-            announcements=[listing.signed for listing in self.aircraft.values()],
-            orders=[given.signed for given in self.orders()],
+            announcements=[
+                each.signed for each in self.aircraft.values() if each.mark not in marks
+            ],
+            orders=[each.signed for each in self.orders() if each.mark not in marks],
         )
 
-    def news_hash(self) -> bytes:
-        bodies = [each.signed.body for each in self.aircraft.values()]
-        return digest(b"".join(sorted(bodies + [each.signed.body for each in self.orders()])))
+    def marks(self) -> bytes:
+        return b"".join(each.mark for each in (*self.aircraft.values(), *self.orders()))
 
     def _file(self, given: Given) -> bool:
         match given.order.WhichOneof("kind"):

@@ -29,6 +29,7 @@ NEWS_BYTES_MAX = 2 << 20
 BROADCAST_BYTES_MAX = 32 << 10
 BROADCASTS_PER_SECOND_MAX = 20
 ANNOUNCEMENTS_PER_SECOND_MAX = 1
+GENERATION_STEP_MAX = 1 << 20
 
 
 class Gossip:
@@ -60,35 +61,40 @@ class Gossip:
             self._publish()
 
     def give(self, order: Signed) -> None:
-        self.receive(self._context.name, Envelope(order=order))
+        self._take(Envelope(order=order), self._directory.aircraft)
 
     def broadcast(self, beacon: bytes) -> None:
         self._sequence += 1
         body = Broadcast(generation=self._own.generation, sequence=self._sequence, beacon=beacon)
-        self._spread(Envelope(broadcast=self._context.credentials.sign(body)), ())
+        self._spread(
+            Envelope(broadcast=self._context.credentials.sign(body)), self._directory.aircraft
+        )
 
     def receive(self, sender: str, envelope: Envelope) -> None:
         """Raises ValueError for what must not count."""
-        if envelope.HasField("broadcast"):
-            news = self._take_broadcast(envelope.broadcast)
-        elif envelope.HasField("order"):
-            news = self._directory.add_order(envelope.order)
-        else:
-            news = self._take_announcement(envelope.announcement)
-        if news:
-            self._spread(envelope, [sender, *envelope.reached[:AIRCRAFT_MAX]])
-            self._context.changes.notify()
+        self._take(envelope, set(envelope.missed[:AIRCRAFT_MAX]) - {sender})
 
     def answer_hello(self, sender: str, hello: Question.Hello) -> bytes:
         if hello.HasField("announcement"):
-            self.receive(sender, Envelope(announcement=hello.announcement))
-        same = hello.news_hash == self._directory.news_hash()
-        return b"" if same else self._directory.news().SerializeToString()
+            others = self._directory.aircraft.keys() - {sender}
+            self._take(Envelope(announcement=hello.announcement), others)
+        return self._directory.news(hello.held).SerializeToString()
 
-    def _take_announcement(self, signed: Signed) -> bool:
-        news = self._directory.add_announcement(signed)
-        origin = self._context.credentials.authority.identify(signed.certificate)
-        return news and self._announcements[origin.name].allows(monotonic_s())
+    def _take(self, envelope: Envelope, untold: Iterable[str]) -> None:
+        if envelope.HasField("broadcast"):
+            if self._take_broadcast(envelope.broadcast):
+                self._spread(envelope, untold)
+        elif (
+            self._directory.add_order(envelope.order)
+            if envelope.HasField("order")
+            else self._directory.add_announcement(envelope.announcement, self._may_announce)
+        ):
+            self._spread(envelope, untold)
+            self._context.changes.notify()
+
+    def _may_announce(self, name: str) -> bool:
+        """Each announcement costs every aircraft a write to its disk."""
+        return self._announcements[name].allows(monotonic_s())
 
     def _take_broadcast(self, signed: Signed) -> bool:
         if signed.ByteSize() > BROADCAST_BYTES_MAX:
@@ -113,12 +119,13 @@ class Gossip:
         self._hear_beacon(origin.name, claimed.beacon)
         return True
 
-    def _spread(self, envelope: Envelope, reached: Iterable[str]) -> None:
-        told = {self._context.name, *(name for name in reached if name in self._directory.aircraft)}
-        targets = sorted(self._context.network.linked() - told)
-        envelope.reached[:] = [*sorted(told), *targets] if targets else []
-        for name in targets:
-            self._context.network.send(name, envelope)
+    def _spread(self, envelope: Envelope, untold: Iterable[str]) -> None:
+        """Tell those in reach, and name the rest for them to pass it on to."""
+        if names := (self._directory.aircraft.keys() & untold) - {self._context.name}:
+            linked = self._context.network.linked()
+            envelope.missed[:] = sorted(names - linked)
+            for name in sorted(names & linked):
+                self._context.network.send(name, envelope)
 
     def _publish(self) -> None:
         """Outnumber whatever the fleet remembers of this name, even from before a wiped disk."""
@@ -126,11 +133,13 @@ class Gossip:
         generation = known.announcement.generation if known else 0
         if not self._own.address or generation >= 1 << 62:
             return
-        self._own.generation = max(self._own.generation, generation) + 1
+        # By a random step: to repeat an earlier run's number would make beacons look like replays.
+        step = self._context.random.randint(1, GENERATION_STEP_MAX)
+        self._own.generation = max(self._own.generation, generation) + step
         signed = self._context.credentials.sign(self._own)
         with contextlib.suppress(UntrustedError):  # Our own key may be revoked.
             self._directory.add_announcement(signed)
-            self._spread(Envelope(announcement=signed), ())
+            self._spread(Envelope(announcement=signed), self._directory.aircraft)
             self._context.changes.notify()
 
     async def _follow_directory(self) -> None:
@@ -143,7 +152,7 @@ class Gossip:
                 self._own,
                 context.credentials.identity,
             ):
-                if not self._announcements[context.name].allows(monotonic_s()):
+                if not self._may_announce(context.name):
                     context.faults.report("key", "another daemon announces this aircraft's name")
                     await asyncio.sleep(1 / ANNOUNCEMENTS_PER_SECOND_MAX)
                 self._publish()
@@ -184,14 +193,15 @@ class Gossip:
     async def _hello(self, contact: Contact) -> None:
         own = self._directory.aircraft.get(self._context.name)
         hello = Question.Hello(
-            announcement=own.signed if own else None, news_hash=self._directory.news_hash()
+            announcement=own.signed if own else None, held=self._directory.marks()
         )
         try:
             reply = await self._context.network.ask(
                 contact, Question(hello=hello), timeout_s=HELLO_TIMEOUT_S, bytes_max=NEWS_BYTES_MAX
             )
-            self._directory.add_news(News.FromString(reply))
-            self._context.changes.notify()
+            if reply:
+                self._directory.add_news(News.FromString(reply))
+                self._context.changes.notify()
         except (NoAnswerError, DecodeError) as error:
             logger.info("no greeting from %s: %s", contact.address, error)
         finally:

@@ -30,6 +30,7 @@ TRAINED_EXAMPLES_MAX = 8192
 class Learner:
     def __init__(self, bundle: Bundle, provider: str, rng: np.random.Generator) -> None:
         self._provider, self._rng = provider, rng
+        self.first_bundle = bundle
         self.flying = name_model(bundle)
         self._flown: Floats32 = bundle.weights
         self._load(bundle)

@@ -33,11 +33,14 @@ class Models:
         self._files = ModelFiles(context.folder)
         self._held: set[bytes] = set()
         self._newest: deque[bytes] = deque(maxlen=FILES_SPARED)
+        self._latest = (b"", b"")  # The last file put, which a round reads again three times.
         self._steps: deque[tuple[bytes, bytes]] = deque(maxlen=STEPS_KEPT)
         self._fetching: dict[tuple[bytes, str | None], asyncio.Task[None]] = {}
 
     async def survey(self) -> None:
         """Find the sound files on disk. Damaged ones are removed, to be fetched again."""
+        await self._disk.run(self._files.remove_drafts)
+        self._latest = (b"", b"")
         self._held = await self._disk.run(self._files.hashes)
         for file_hash in list(self._held):
             await self.read(file_hash)
@@ -49,6 +52,7 @@ class Models:
         file_hash = await self._disk.run(self._files.put, data)
         self._held.add(file_hash)
         self._newest.append(file_hash)
+        self._latest = (file_hash, data)
         self._context.changes.notify()
 
     async def put_bundle(self, bundle: Bundle) -> Model:
@@ -64,6 +68,8 @@ class Models:
             return step
         if file_hash not in self._held:
             return None
+        if file_hash == self._latest[0]:
+            return self._latest[1]
         try:
             return await self._disk.run(self._files.read, file_hash)
         except (DamagedError, OSError) as error:
@@ -88,9 +94,9 @@ class Models:
         return self.holds(model)
 
     async def prune(self, wanted: Iterable[Model]) -> None:
-        unwanted = self._held.difference(self._newest, *map(hashes_of, wanted))
-        self._held -= unwanted
-        await self._disk.run(self._files.remove, unwanted)
+        if unwanted := self._held.difference(self._newest, *map(hashes_of, wanted)):
+            self._held -= unwanted
+            await self._disk.run(self._files.remove, unwanted)
 
     def close(self) -> None:
         for task in self._fetching.values():

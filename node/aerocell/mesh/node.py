@@ -7,41 +7,35 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from aerocell.consensus import store as consensus_store
-from aerocell.consensus.log import Save
 from aerocell.consensus.raft import Role
 from aerocell.consensus.store import ConsensusStore
 from aerocell.ledger import chain
 from aerocell.ledger.store import Ledger
 from aerocell.mesh.context import Context
 from aerocell.mesh.contributor import Contributor
-from aerocell.mesh.directory import Directory, Given
+from aerocell.mesh.formations import enter, formation_to_serve, is_superseded
 from aerocell.mesh.gossip import Gossip
 from aerocell.mesh.leader import Leader
 from aerocell.mesh.learner import Learner
 from aerocell.mesh.models import Models
 from aerocell.mesh.network import NoAnswerError
+from aerocell.mesh.recovery import open_or_set_aside
 from aerocell.mesh.replica import Replica
 from aerocell.predictor.bundle import Bundle
-from aerocell.storage import DamagedError, is_damage, quarantine_database
+from aerocell.storage import DamagedError, is_damage
 from aerocell.tasks import race
 from aerocell.tracks.fixes import Fixes
 from aerocell.trust.identity import UntrustedError
 from aerocell.wire.peer_pb2 import Blocks, Envelope, News, Question
-from aerocell.wire.raft_pb2 import Ballot, Members, Snapshot
-from aerocell.wire.trust_pb2 import Order
 
 logger = logging.getLogger(__name__)
 
 REOPEN_S = 2.0
 LEAVE_TIMEOUT_S = 2.0
-
-Store = TypeVar("Store")
 
 
 @dataclass(frozen=True)
@@ -67,7 +61,7 @@ class MeshNode:
         self.ledger: Ledger | None = None
         self.roles: Roles | None = None
         self.stored_version = -1  # The directory's, as last written to disk.
-        self._bundle, self._tracks = bundle, tracks
+        self._tracks = tracks
         self._leaving = False
         self._ledger_damaged = False
 
@@ -86,7 +80,7 @@ class MeshNode:
             raft = roles.replica.raft
             await self.context.changes.until(lambda: roles.replica.is_settled, LEAVE_TIMEOUT_S)
             if raft.role is Role.LEADER:
-                await race(roles.leader.hand_over(), asyncio.sleep(LEAVE_TIMEOUT_S))
+                await race(roles.leader.office.hand_over(), asyncio.sleep(LEAVE_TIMEOUT_S))
 
     def receive(self, sender: str, envelope: Envelope) -> None:
         """Raises ValueError for what must not count."""
@@ -130,13 +124,13 @@ class MeshNode:
         with ExitStack() as stack:
             path = context.folder / consensus_store.FILE
             store = await workers.consensus_disk.run(
-                _open, path, lambda: ConsensusStore(context.folder)
+                open_or_set_aside, path, lambda: ConsensusStore(context.folder)
             )
             stack.callback(workers.consensus_disk.run_later, store.close)
-            directory.add_news(News.FromString(store.facts.get("news", b"")))
+            directory.add_news(News.FromString(store.facts.get("news", b"")), stored=True)
             context.changes.notify()
             ledger = await workers.ledger_disk.run(
-                _open,
+                open_or_set_aside,
                 context.folder / chain.FILE,
                 lambda: Ledger(context.folder, context.credentials, context.mesh.blocks_kept),
             )
@@ -167,17 +161,19 @@ class MeshNode:
 
     async def _serve_formations(self, store: ConsensusStore, ledger: Ledger) -> None:
         context, directory = self.context, self.context.directory
-        while (formation := self._formation_to_serve(ledger)) is None:
+        while (formation := formation_to_serve(context, self.gossip, ledger)) is None:
             await context.changes.until_changed(lambda: directory.version)
         context.faults.clear("fleet")
         self.gossip.announce(formed=True)
         while True:
-            superseded = partial(_is_superseded, directory, formation)
+            superseded = partial(is_superseded, directory, formation)
             if store.facts.get("formation_id") != formation.id:
-                await self._enter(store, formation)
+                await enter(context, store, formation)
             replica = Replica(context, store, ledger, self.models, formation)
             contributor = Contributor(context, replica, self.models, self.learner, self._tracks)
-            leader = Leader(context, replica, self.models, self._bundle, contributor.answer)
+            leader = Leader(
+                context, replica, self.models, self.learner.first_bundle, contributor.answer
+            )
             self.roles = Roles(replica, contributor, leader)
             try:
                 await race(
@@ -190,69 +186,3 @@ class MeshNode:
                 self.roles = None
             assert directory.formation is not None
             formation = directory.formation
-
-    def _formation_to_serve(self, ledger: Ledger) -> Given | None:
-        context, directory = self.context, self.context.directory
-        founders = sorted(set(context.mesh.founders))
-        listings = [directory.aircraft.get(name) for name in founders]
-        fresh = [
-            each.member_id
-            for each in listings
-            if each and each.announcement.incarnation and not each.announcement.formed
-        ]
-        # It takes every founder, so that aircraft with wiped disks cannot start a second fleet.
-        if (
-            directory.formation is None
-            and founders[:1] == [context.name]
-            and len(fresh) == len(founders)
-        ):
-            self.gossip.give(
-                context.credentials.sign(Order(formation=Order.Formation(voters=fresh)))
-            )
-        formation, last = directory.formation, ledger.last
-        if formation is None:
-            missing = ", ".join(
-                name for name, each in zip(founders, listings, strict=True) if not each
-            )
-            awaited = f"founders {missing}" if missing else "a peer that belongs to the fleet"
-            context.faults.report(
-                "fleet", f"waiting for {awaited}; `aerocell fleet reform` goes on without"
-            )
-        elif (
-            formation.order.formation.number == 0
-            and last
-            and last.block.formation_id != formation.id
-        ):
-            context.faults.report(
-                "fleet", "its ledger is from another founding; see `aerocell fleet reform`"
-            )
-            return None
-        return formation
-
-    async def _enter(self, store: ConsensusStore, formation: Given) -> None:
-        """Begin the formation's log, in one transaction with the order that justifies it."""
-        order = formation.order.formation
-        snapshot = Snapshot(
-            members=Members(voters=order.voters), state=order.base.SerializeToString()
-        )
-        news = self.context.directory.news().SerializeToString()
-        save = Save(Ballot(), snapshot, first_index=1, entries=())
-        await self.context.workers.consensus_disk.run(
-            store.restart, save, formation_id=formation.id, news=news
-        )
-        logger.info("entered formation %d", order.number)
-
-
-def _is_superseded(directory: Directory, formation: Given) -> bool:
-    return directory.formation is not formation
-
-
-def _open(path: Path, opener: Callable[[], Store]) -> Store:
-    try:
-        return opener()
-    except (DamagedError, sqlite3.Error) as error:
-        if not is_damage(error):
-            raise
-        logger.error("%s is damaged (%s); it is set aside, and will heal from peers", path, error)
-        quarantine_database(path)
-        return opener()

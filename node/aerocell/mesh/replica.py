@@ -60,6 +60,7 @@ class Replica:
         self._applied: deque[tuple[int, Head]] = deque()  # Log indexes, with the head at each.
         self._offered: Head | None = None  # By a snapshot that waits for the ledger.
         self._held_back: tuple[RaftMessage, Record] | None = None  # Waits for a model's bytes.
+        self._fetching = False
 
     @property
     def is_settled(self) -> bool:
@@ -91,6 +92,7 @@ class Replica:
 
     async def _drive(self) -> None:
         context, raft, loop = self._context, self.raft, asyncio.get_running_loop()
+        shown = None
         while True:
             timer = loop.call_at(raft.deadline_s, self._wake.set)
             await self._wake.wait()
@@ -101,15 +103,23 @@ class Replica:
                 message = self._inbox.popleft()
                 if not message.HasField("append") or self._admit(message):
                     raft.receive(message, loop.time())
+            ticks = loop.time() >= raft.deadline_s
             raft.tick(loop.time())
             ready = raft.ready()
             if ready.save is not None:
                 await context.workers.consensus_disk.run(self._store.save, ready.save)
             for message in ready.send:
+                if self._fetching and message.HasField("appended"):
+                    message.appended.fetching = True
                 envelope = Envelope(raft=message, formation_id=self.formation_id)
                 context.network.send(name_of(message.receiver), envelope)
             self._unapplied.extend(ready.apply)
-            context.changes.notify()
+            # Most messages are heartbeats and their replies, which nobody is waiting for.
+            state = (raft.role, raft.leader, raft.successor, raft.commit_index)
+            has_work = ready.save or ready.apply or self._held_back or self._offered
+            if ticks or has_work or state != shown:
+                shown = state
+                context.changes.notify()
 
     def _admit(self, message: RaftMessage) -> bool:
         """Cut an append down to what this aircraft can stand behind: its reply is a promise."""
@@ -132,6 +142,7 @@ class Replica:
                 # A block commits only once a majority holds its model's bytes.
                 if index > append.commit_index and not self._has_model_of(record):
                     self._held_back = (RaftMessage.FromString(message.SerializeToString()), record)
+                    self._fetching = True
                     del append.entries[offset:]
                     break
         except (UntrustedError, DecodeError) as error:
@@ -142,8 +153,7 @@ class Replica:
         return True
 
     def _has_reached(self, head: Head) -> bool:
-        last = self.ledger.last
-        current = last is not None and last.block.formation_id == self.formation_id
+        current = self.ledger.belongs_to(self.formation_id)
         return head == self.ledger.head or (current and head.height < self.ledger.head.height)
 
     def _has_model_of(self, record: Record) -> bool:
@@ -158,7 +168,9 @@ class Replica:
             assert self._held_back is not None
             (message, record), self._held_back = self._held_back, None
             leader = name_of(message.sender)
-            if await self._fetch_model(record.block, leader):
+            fetched = await self._fetch_model(record.block, leader)
+            self._fetching = False
+            if fetched:
                 message.append.sent_s = NOT_TIMED
                 self.receive(leader, message)
             else:
@@ -220,16 +232,15 @@ class Replica:
     async def _takes(self, record: Record, members: Members) -> bool:
         disk = self._context.workers.ledger_disk
         if record.head.height <= self.ledger.head.height:
-            return await disk.run(self.ledger.holds, record.head)
+            return await disk.run(self.ledger.has_passed, record.head, self.formation_id)
         try:
             self.check(record, members)
         except InvalidBlockError as error:
             logger.warning("skipped a block signed by %s: %s", record.signer.name, error)
             return False
+        # The newest block's model should be on disk before the ledger names it.
         if not any(each.entry.command for each in self._unapplied):
-            await self._fetch_model(
-                record.block, record.signer.name
-            )  # The last one should be here.
+            await self._fetch_model(record.block, record.signer.name)
         await disk.run(self.ledger.append, record)
         self.appended_at_s = monotonic_s()
         return True

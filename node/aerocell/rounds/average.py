@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from aerocell.arrays import Floats, Floats32
-from aerocell.rounds.change import Change
+from aerocell.rounds.change import SCALE_MAX, Change
 
 Rule = Literal["robust", "plain"]
 
@@ -35,7 +35,8 @@ def average(changes: Sequence[Change], samples: Sequence[int], rule: Rule) -> tu
         groups = slice(first, first + GROUPS_AT_ONCE)
         values = np.stack([change.expand(groups) for change in changes]) * shrink[:, None]
         parts.append(shares.astype(np.float32) @ (_winsorise(values) if robust else values))
-    return Change.compress(np.concatenate(parts)), shares
+    # Changes at the very limit must not average to one beyond it.
+    return Change.compress(np.concatenate(parts).clip(-SCALE_MAX, SCALE_MAX)), shares
 
 
 def _clip_norms(changes: Sequence[Change]) -> Floats32:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from aerocell.ledger.rules import barred
 from aerocell.wire.ledger_pb2 import Succession
 
 CANDIDATES = 2
@@ -25,11 +26,10 @@ def next_succession(
 
 
 def pass_over(name: str, before: Succession, voters: int) -> Succession:
-    """Only the latest minority stay passed over, so any majority holds someone who may lead."""
     names = [*(each for each in before.passed_over if each != name), name]
     return Succession(
         candidates=[each for each in before.candidates if each != name],
-        passed_over=names[max(0, len(names) - (voters - 1) // 2) :],
+        passed_over=barred(Succession(passed_over=names), voters),
     )
 
 

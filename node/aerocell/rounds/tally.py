@@ -9,7 +9,7 @@ from aerocell.ledger.files import weights_to_bytes
 from aerocell.ledger.record import Record, digest
 from aerocell.ledger.rules import base_stands, may_return_to
 from aerocell.rounds.average import Rule, average, capped_counts
-from aerocell.rounds.change import Change
+from aerocell.rounds.change import Change, size_bytes
 from aerocell.rounds.pace import next_pace
 from aerocell.rounds.succession import first_succession, next_succession, pass_over
 from aerocell.trust.authority import Authority
@@ -19,6 +19,7 @@ from aerocell.wire.peer_pb2 import Update
 from aerocell.wire.trust_pb2 import Signed
 
 ANSWER_BYTES_MAX = 256
+UPDATE_OVERHEAD_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def draft_block(parent: Record, kind: Block.Kind.ValueType, formation_id: bytes)
     """A block that carries its parent's state forward, unchanged so far."""
     block = Block()
     block.CopyFrom(parent.block)
+    block.DiscardUnknownFields()  # Or one leader's padding would stay in every later block.
     for field in ("step_hash", "contributions", "order"):
         block.ClearField(field)
     block.kind, block.formation_id = kind, formation_id
@@ -55,18 +57,19 @@ class Tally:
         self, leader: str, history: Sequence[Record], base: Floats32, voters: Collection[str]
     ) -> None:
         """`history` is the last few blocks, and `base` the weights of the last."""
-        self._leader, self._history, self._base, self._voters = leader, history, base, voters
-        self._parent = history[-1]
+        self._leader, self._history, self._base = leader, history, base
+        self.parent, self.voters = history[-1], voters
+        self.update_bytes_max = size_bytes(len(base)) + UPDATE_OVERHEAD_BYTES
         self._replies: dict[str, _Reply] = {}
 
     def add(self, sender: str, update: Update, authority: Authority) -> None:
         """Raises ValueError for an update that must not count. The others are unaffected."""
         signer, answer = authority.open(update.answer, Answer, Role.AIRCRAFT)
-        if signer.name != sender or signer.is_revoked(self._parent.block.revoked):
+        if signer.name != sender or signer.is_revoked(self.parent.block.revoked):
             raise ValueError(f"it is not signed by a valid key of {sender}")
-        if sender not in self._voters or sender in self._replies:
+        if sender not in self.voters or sender in self._replies:
             raise ValueError("its sender has no vote, or has answered")
-        if answer.parent != self._parent.head or answer.base != self._parent.block.model:
+        if answer.parent != self.parent.head or answer.base != self.parent.block.model:
             raise ValueError("it is for another round or base model")
         if len(update.answer.body) > ANSWER_BYTES_MAX:
             raise ValueError("its answer is too long")
@@ -82,7 +85,7 @@ class Tally:
 
     @property
     def has_quorum(self) -> bool:
-        return 2 * len(self._replies) > len(self._voters)
+        return 2 * len(self._replies) > len(self.voters)
 
     @property
     def has_change(self) -> bool:
@@ -96,9 +99,9 @@ class Tally:
             rollback = self._roll_back(formation_id)
             if rollback is not None:
                 return rollback
-        if not base_stands(len(self._replies) - refusals, len(self._voters)):
+        if not base_stands(len(self._replies) - refusals, len(self.voters)):
             return None
-        if needs_census(self._parent):
+        if needs_census(self.parent):
             return self._count(formation_id)
         return self._average(rule, formation_id)
 
@@ -129,18 +132,18 @@ class Tally:
 
     def _roll_back(self, formation_id: bytes) -> Outcome | None:
         """To the model that most refusers fly, and past whoever made the refused one."""
-        refused = self._parent.block.model
+        refused = self.parent.block.model
         flown = [
             reply.answer.flying
             for reply in self._replies.values()
             if reply.answer.verdict == Answer.REFUSE
         ]
-        majority = 2 * len(flown) > len(self._voters)
+        majority = 2 * len(flown) > len(self.voters)
         known = [record.block.model for record in self._history]
         possible = [
             model
             for model in flown
-            if model != refused and may_return_to(model, self._parent.block, majority=majority)
+            if model != refused and may_return_to(model, self.parent.block, majority=majority)
         ]
         # A liar could name anything, so models from the last few blocks come first.
         choices = [model for model in possible if model in known] or (possible if majority else [])
@@ -151,7 +154,7 @@ class Tally:
         block.ClearField("pace")
         maker = self._maker_of_base()
         if maker is not None and majority:
-            block.succession.CopyFrom(pass_over(maker, block.succession, len(self._voters)))
+            block.succession.CopyFrom(pass_over(maker, block.succession, len(self.voters)))
         block.succession.CopyFrom(
             next_succession(self._leader, self._contributed(), block.succession)
         )
@@ -173,7 +176,7 @@ class Tally:
     def _draft(
         self, kind: Block.Kind.ValueType, formation_id: bytes, shares: dict[str, float]
     ) -> Block:
-        block = draft_block(self._parent, kind, formation_id)
+        block = draft_block(self.parent, kind, formation_id)
         block.contributions.extend(
             Contribution(answer=reply.signed, weight=shares.get(name, 0))
             for name, reply in sorted(self._replies.items())

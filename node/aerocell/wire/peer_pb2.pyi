@@ -29,7 +29,7 @@ class Envelope(_message.Message):
     ORDER_FIELD_NUMBER: _builtins.int
     BROADCAST_FIELD_NUMBER: _builtins.int
     FORMATION_ID_FIELD_NUMBER: _builtins.int
-    REACHED_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
     formation_id: _builtins.bytes
     """With `raft`."""
     @_builtins.property
@@ -41,8 +41,8 @@ class Envelope(_message.Message):
     @_builtins.property
     def broadcast(self) -> _trust_pb2.Signed: ...
     @_builtins.property
-    def reached(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """With the others: who need not be told again."""
+    def missed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With the others: whom the sender cannot reach, for relays to tell."""
 
     def __init__(
         self,
@@ -52,11 +52,11 @@ class Envelope(_message.Message):
         order: _trust_pb2.Signed | None = ...,
         broadcast: _trust_pb2.Signed | None = ...,
         formation_id: _builtins.bytes = ...,
-        reached: _abc.Iterable[_builtins.str] | None = ...,
+        missed: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "broadcast", b"broadcast", "kind", b"kind", "order", b"order", "raft", b"raft"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "broadcast", b"broadcast", "formation_id", b"formation_id", "kind", b"kind", "order", b"order", "raft", b"raft", "reached", b"reached"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "broadcast", b"broadcast", "formation_id", b"formation_id", "kind", b"kind", "missed", b"missed", "order", b"order", "raft", b"raft"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["raft", "announcement", "order", "broadcast"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
@@ -152,20 +152,20 @@ class Question(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         ANNOUNCEMENT_FIELD_NUMBER: _builtins.int
-        NEWS_HASH_FIELD_NUMBER: _builtins.int
-        news_hash: _builtins.bytes
-        """If the peer's is the same, it sends nothing."""
+        HELD_FIELD_NUMBER: _builtins.int
+        held: _builtins.bytes
+        """Eight bytes of hash for each item of news that need not be sent."""
         @_builtins.property
         def announcement(self) -> _trust_pb2.Signed: ...
         def __init__(
             self,
             *,
             announcement: _trust_pb2.Signed | None = ...,
-            news_hash: _builtins.bytes = ...,
+            held: _builtins.bytes = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "news_hash", b"news_hash"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "held", b"held"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -179,20 +179,24 @@ class RaftMessage(_message.Message):
         MATCHED_FIELD_NUMBER: _builtins.int
         INDEX_FIELD_NUMBER: _builtins.int
         SENT_S_FIELD_NUMBER: _builtins.int
+        FETCHING_FIELD_NUMBER: _builtins.int
         matched: _builtins.bool
         index: _builtins.int
         """The last that matches or, if not matched, the last that might."""
         sent_s: _builtins.float
+        fetching: _builtins.bool
+        """It has further entries, and waits for their model: do not repeat them."""
         def __init__(
             self,
             *,
             matched: _builtins.bool = ...,
             index: _builtins.int = ...,
             sent_s: _builtins.float = ...,
+            fetching: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["index", b"index", "matched", b"matched", "sent_s", b"sent_s"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["fetching", b"fetching", "index", b"index", "matched", b"matched", "sent_s", b"sent_s"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,28 @@
+"""Opens a store, and starts it afresh if it has rotted."""
+
+import logging
+import re
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from aerocell.storage import DamagedError, quarantine_database
+
+logger = logging.getLogger(__name__)
+
+# A flipped bit in the header, the schema or a row's types is not reported as corruption.
+_GARBLED = re.compile("no such|has no column|columns but|not decode|unsupported file format")
+
+Store = TypeVar("Store")
+
+
+def open_or_set_aside(path: Path, opener: Callable[[], Store]) -> Store:
+    try:
+        return opener()
+    except (DamagedError, sqlite3.Error, ValueError, LookupError, TypeError) as error:
+        if isinstance(error, sqlite3.OperationalError) and not _GARBLED.search(str(error)):
+            raise  # The disk is full, busy or read-only, and the content is sound.
+        logger.error("%s is damaged (%s); it is set aside, and will heal from peers", path, error)
+        quarantine_database(path)
+        return opener()
