@@ -84,6 +84,15 @@ class Timeline:
         return Timeline(Fixes(fixes.vehicle, fixes.time_s, latitude_deg, longitude_deg))
 
 
+def latest(fixes: Fixes) -> Fixes:
+    """Drops the fixes that cannot affect the inputs at each vehicle's last one."""
+    newest = fixes.newest_rows()
+    keep = fixes.time_s > np.repeat(fixes.time_s[newest] - HISTORY_S, np.diff(newest, prepend=-1))
+    for _ in range(3):  # The history's first fix, and the two that show whether it is a spike.
+        keep[:-1] |= keep[1:]
+    return fixes[keep]
+
+
 def make_inputs(task: Trajectory, timeline: Timeline, rows: Ints) -> dict[str, Floats32]:
     """The columns of INPUT_SHAPES, as they were known at each of `rows`."""
     axis_s, fixes = timeline.axis_s, timeline.fixes[rows]

@@ -7,7 +7,7 @@ import numpy as np
 from aerocell.arrays import Floats, Floats32, Ints
 from aerocell.errors import UserError
 from aerocell.predictor.bundle import Bundle, checked_weights
-from aerocell.predictor.features import Timeline, make_inputs
+from aerocell.predictor.features import Timeline, latest, make_inputs
 from aerocell.predictor.manifest import HORIZONS_S
 from aerocell.predictor.session import Columns, Session
 from aerocell.tracks.fixes import Fixes
@@ -58,6 +58,7 @@ class Predictor:
         if not len(fixes):
             empty = {name: column[:0] for name, column in vars(self._trial).items()}
             return replace(Prediction(**empty), horizons_s=np.array(HORIZONS_S))
+        fixes = latest(fixes)
         timeline = Timeline(fixes).without_spikes
         rows = fixes.newest_rows()
         outlook = self.outlook(make_inputs(self._manifest.task, timeline, rows))

@@ -47,7 +47,7 @@ class Session:
             raise UserError(f"the model's graph does not load: {error}", _REBUILD) from None
         # A provider that is installed but cannot start is dropped with only a warning.
         require_provider(provider, self._session.get_providers())
-        self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
+        self.inputs = {each.name: each.shape for each in self._session.get_inputs()}
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
 
     def run(self, columns: Columns) -> dict[str, Floats32]:

@@ -37,8 +37,12 @@ class Descent:
     def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
         self._batch_rows = bundle.manifest.batch_rows
         self._session = Session(bundle.training_graph, provider, frugal=True)
-        if set(self._session.outputs) != {"loss", *(f"next_{name}" for name in STATE)}:
-            raise UserError("the bundle's training graph is not one", "export the bundle again")
+        inputs, outputs = self._session.inputs, set(self._session.outputs)
+        if outputs != {"loss", *(f"next_{name}" for name in STATE)} or inputs.get("weights") != [
+            bundle.manifest.weight_count
+        ]:
+            cause = "the bundle's training graph does not match its manifest"
+            raise UserError(cause, "export the bundle again")
 
     def draw_batch(
         self, columns: Columns, rng: np.random.Generator, pool: Ints | None = None

@@ -1,7 +1,7 @@
 import numpy as np
 
 from aerocell.geo import LocalFrame
-from aerocell.predictor.features import Timeline, make_inputs
+from aerocell.predictor.features import Timeline, latest, make_inputs
 from aerocell.predictor.manifest import Trajectory
 from tests.driving import city, joined, straight, track
 
@@ -40,6 +40,14 @@ def test_a_gps_spike_is_removed_and_a_lasting_jump_starts_a_new_history():
 def test_the_antimeridian_is_no_jump():
     found = inputs(straight([0, 60, 120], frame=LocalFrame(-17, 179.996)))
     np.testing.assert_allclose(found["history"][0, -2:, 0], 0.3, atol=1e-4)
+
+
+def test_dropping_old_fixes_changes_no_input():
+    fixes = city(vehicles=200)
+    fixes.latitude_deg[np.random.default_rng(0).random(len(fixes)) < 0.2] += 1
+    assert len(latest(fixes)) < len(fixes) / 3
+    for name, column in inputs(fixes).items():
+        np.testing.assert_allclose(inputs(latest(fixes))[name], column, atol=1e-6)
 
 
 def test_inputs_do_not_depend_on_later_fixes():

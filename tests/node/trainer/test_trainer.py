@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from aerocell.predictor.bundle import load_bundle
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import Bundle, load_bundle
 from aerocell.rounds.average import average
 from aerocell.rounds.change import Change
 from aerocell.trainer import Trainer, make_examples
@@ -35,6 +36,15 @@ def test_an_aircraft_with_no_data_changes_nothing(time_s):
     weights = TRAINER.train(STARTER.weights, examples, steps=5, rng=np.random.default_rng(0))
     assert np.array_equal(weights, STARTER.weights)
     assert TRAINER.errors_m(weights, examples).shape == (0, 5)
+
+
+@pytest.mark.parametrize(
+    "graph", [STARTER.inference_graph, load_bundle("sf").training_graph], ids=["inference", "sf's"]
+)
+def test_a_mismatched_training_graph_is_refused_at_load(graph):
+    bundle = Bundle.assemble(STARTER.manifest, STARTER.inference_graph, graph, STARTER.weights)
+    with pytest.raises(UserError, match="does not match its manifest"):
+        Trainer(bundle)
 
 
 def test_a_round_is_bounded_and_repeats_from_its_seed():

@@ -70,7 +70,7 @@ def test_federated_training_keeps_up_with_pooled(aerocell, traces, tmp_path):
     curves = json.loads(result.stdout)
     assert {curve["steps"][-1] for curve in curves.values()} == {4 * 8 * 20}
     federated_m, pooled_m = curves["federated"]["error_m"], curves["pooled"]["error_m"]
-    assert min(federated_m) < federated_m[0]
+    assert federated_m[-1] < 0.9 * federated_m[0]
     assert federated_m[-1] < min(1.03 * pooled_m[-1], curves["lone"]["error_m"][-1])
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
@@ -95,6 +95,7 @@ def test_predict_prints_five_rows_a_vehicle_and_keeps_names_as_text(aerocell, tm
         ("model export absent.py:Net --out OUT", "absent.py|PyTorch is not installed"),
         ("model export weights.pt --out OUT", "cannot tell what kind"),
         ("model train trajectory TRACES --out OUT --resume", "no .* to resume from"),
+        ("model train trajectory OUT --out OUT", "would be overwritten"),
         ("model train trajectory TRACES --out absent/model", "folder that exists"),
         (f"model evaluate TRACES --from {format_time(START_S + 60)}", "--no-training"),
     ],
@@ -122,3 +123,11 @@ def test_sf_meets_its_targets_under_the_independent_scorer(shared, cabs_folder):
 def test_starter_beats_the_simple_guesses_in_cities_it_never_saw(aerocell, shared, file):
     found = errors_m(aerocell, shared / "data/wild" / file, "--no-training")
     assert (found["model"] < np.minimum(found["stay put"], found["constant velocity"])).all()
+
+
+def test_on_board_learning_improves_starter_on_austins_buses(aerocell, shared):
+    traces = shared / "data/wild/austin_buses_2015-06-07.csv.gz"
+    options = ["--area", "30.28,-97.74,30000", "--from", "2015-06-07T20:00Z", "--grid", 2]
+    result = aerocell("model", "federate", traces, *options, "--as-flown", "--rounds", 8, "--json")
+    error_m = json.loads(result.stdout)["federated"]["error_m"]
+    assert error_m[-1] < 0.99 * error_m[0]

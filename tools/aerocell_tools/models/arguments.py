@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from aerocell.errors import file_error
 from aerocell.predictor.bundle import SHIPPED
 from aerocell.predictor.session import PROVIDERS
 from aerocell_tools.options import within
@@ -28,6 +29,11 @@ def new_file(text: str) -> Path:
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise argparse.ArgumentTypeError(f"{text!r} must name a file in a folder that exists")
     return path
+
+
+def spare_input(source: Path, out: Path) -> None:
+    if source.exists() and out.exists() and out.samefile(source):
+        raise file_error(out, "is the input, and would be overwritten", fix="give another --out")
 
 
 def plot_file(text: str) -> Path:

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    shared.spare_input(Path(arguments.source.rsplit(":", 1)[0]), arguments.out)
     design = DESIGNS.get(arguments.source) or Design(_import(arguments.source, arguments.seed))
     rate = arguments.learning_rate
     design = Design(
@@ -59,7 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         results.print(
             f"wrote {arguments.out}: {len(bundle.weights):,} weights; it agrees with its source "
-            f"within {agreement.outputs:.0e} in outputs and {agreement.gradients:.0e} in gradients"
+            f"within {agreement.outputs:.0e} in outputs and {agreement.gradients:.0e} in gradients",
+            soft_wrap=True,
         )
 
 

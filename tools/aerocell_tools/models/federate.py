@@ -21,7 +21,7 @@ from aerocell_tools.options import add_json_option, iso_time, print_json, within
 from aerocell_tools.terminal import progress, results, table
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
 
-HELP = "compare federated, pooled and lone training, all from the same random weights"
+HELP = "compare federated, pooled and lone training, all from the same weights"
 TEST_EXAMPLES_MAX = 20_000
 NEAR = 0.05  # Above pooled training's last error.
 
@@ -49,8 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             name, type=kind, default=default, help=f"{meaning} (default: {default})"
         )
-    parser.add_argument(
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
         "--learning-rate", type=within(float, 1e-8, 1), default=3e-3, help="(default: 0.003)"
+    )
+    start.add_argument(
+        "--as-flown",
+        action="store_true",
+        help="start from the model's own weights, not random ones, and use its on-board rates",
     )
     parser.add_argument("--average", choices=get_args(Rule), default="robust")
     parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
@@ -74,12 +80,15 @@ def run(arguments: argparse.Namespace) -> None:
         reached = ("never", "never") if at is None else (curve.rounds[at], curve.steps[at])
         rows.append((name, curve.error_m[-1], f"{curve.error_m[-1] / pooled_m - 1:+.1%}", *reached))
     header = ("training", "error (m)", "beside pooled", f"rounds to {NEAR:.0%}", "steps in all")
-    results.print(table(header, rows))
+    results.print(f"error before training: {curves['pooled'].error_m[0]} m\n", table(header, rows))
 
 
 def _curves(arguments: argparse.Namespace) -> dict[str, Curve]:
-    bundle = load_bundle(arguments.model).with_random_weights(arguments.seed)
-    bundle = with_rates(bundle, {"": arguments.learning_rate})
+    bundle = load_bundle(arguments.model)
+    if not arguments.as_flown:
+        bundle = with_rates(
+            bundle.with_random_weights(arguments.seed), {"": arguments.learning_rate}
+        )
     fixes = read_from_arguments(arguments.traces, arguments).fixes
     task, rng = bundle.manifest.task, np.random.default_rng(arguments.seed)
     aircraft, rounds = arguments.grid**2, arguments.rounds
@@ -100,20 +109,17 @@ def _curves(arguments: argparse.Namespace) -> dict[str, Curve]:
     shares = [make(heard(fixes, nearest == each)) for each in range(aircraft)]
     require_examples(max(map(len, shares)), "train any one aircraft on", task)
 
-    study = Study(bundle, shares, steps=arguments.steps, seed=arguments.seed)
+    study = Study(
+        bundle, shares, steps=arguments.steps, seed=arguments.seed, settle=not arguments.as_flown
+    )
     ways = {
         "federated": (study.federated(rounds, arguments.average), rounds, aircraft),
         "pooled": (study.pooled(rounds * aircraft, pool), rounds * aircraft, 1),
         "lone": (study.lone(rounds), rounds, aircraft),
     }
+    curves = {}
     with progress() as bar:
-        return {
-            name: study.follow(
-                training,
-                rounds=count,
-                computers=computers,
-                tests=tests,
-                on_round=partial(bar.advance, bar.add_task(name, total=count)),
-            )
-            for name, (training, count, computers) in ways.items()
-        }
+        for name, (training, count, computers) in ways.items():
+            shown = bar.track(training, total=count, description=name)
+            curves[name] = study.follow(shown, rounds=count, computers=computers, tests=tests)
+    return curves

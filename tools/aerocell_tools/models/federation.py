@@ -1,6 +1,7 @@
 """Federated, pooled and lone training from the same weights, with the daemon's trainer and rule."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,15 +43,18 @@ class Curve:
 class Study:
     """Each way of training is a generator of rounds. All three take the same total of steps."""
 
-    def __init__(self, bundle: Bundle, shares: list[Examples], *, steps: int, seed: int) -> None:
-        self._bundle, self._shares, self._steps = bundle, shares, steps
+    def __init__(
+        self, bundle: Bundle, shares: list[Examples], *, steps: int, seed: int, settle: bool
+    ) -> None:
+        """To `settle` is to slow down towards the end, which a fleet in flight does not do."""
+        self._bundle, self._shares, self._steps, self._settle = bundle, shares, steps, settle
         self._trainer, self._descent = Trainer(bundle), Descent(bundle)
         self._rng = np.random.default_rng(seed)
 
     def federated(self, rounds: int, rule: Rule) -> Iterator[Fleet]:
         weights = self._bundle.weights
         shares = [share for share in self._shares if len(share)]
-        for pace in _paces(rounds):
+        for pace in self._paces(rounds):
             trained = (
                 self._trainer.train(weights, share, steps=self._steps, rng=self._rng, pace=pace)
                 for share in shares
@@ -67,28 +71,27 @@ class Study:
 
     def follow(
         self,
-        training: Iterator[Fleet],
+        training: Iterable[Fleet],
         *,
         rounds: int,
         computers: int,
         tests: list[Examples],
-        on_round: Callable[[], None],
     ) -> Curve:
         """Each aircraft is scored on the later vehicles that are nearest to it."""
         curve, scored = Curve(), set(np.geomspace(1, rounds, POINTS_PER_CURVE).round().tolist())
-        for number, fleet in enumerate(training, 1):
-            if number in scored:
+        untrained = [self._bundle.weights] * len(tests)
+        for number, fleet in enumerate(itertools.chain([untrained], training)):
+            if number == 0 or number in scored:
                 errors_m = np.concatenate(list(map(self._trainer.errors_m, fleet, tests)))
                 curve.rounds.append(number)
                 curve.steps.append(number * self._steps * computers)
                 curve.error_m.append(round(float(errors_m.mean()), 1))
-            on_round()
         return curve
 
     def _apart(self, rounds: int, shares: list[Examples]) -> Iterator[Fleet]:
         """With nobody to average with, each computer keeps its optimiser's state."""
         states = [Adam.start(self._bundle.weights) for _ in shares]
-        for pace in _paces(rounds):
+        for pace in self._paces(rounds):
             rates = learning_rates(self._bundle.manifest) * np.float32(pace)
             for position, share in enumerate(shares):
                 for _ in range(self._steps if len(share) else 0):
@@ -96,6 +99,7 @@ class Study:
                     states[position], _ = self._descent.step(states[position], batch, rates)
             yield [state.weights for state in states]
 
-
-def _paces(rounds: int) -> list[float]:
-    return [min(1.0, (1 - done / rounds) / SETTLING_SHARE) for done in range(rounds)]
+    def _paces(self, rounds: int) -> list[float]:
+        if not self._settle:
+            return [1.0] * rounds
+        return [min(1.0, (1 - done / rounds) / SETTLING_SHARE) for done in range(rounds)]

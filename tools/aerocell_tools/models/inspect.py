@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     heading = {"name": manifest.name, "format": manifest.format, "batch_rows": manifest.batch_rows}
     for key, value in {**heading, **facts, **task, **manifest.notes}.items():
         shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
-        results.print(f"{key:22}{shown}")
+        results.print(f"{key:22}{shown}", soft_wrap=True)
     rows = [
         (block.name, " x ".join(map(str, block.shape)), f"{block.learning_rate:g}")
         for block in manifest.blocks

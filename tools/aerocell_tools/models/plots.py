@@ -47,8 +47,9 @@ def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
     figure = Figure((10, 4), layout="constrained")
     by_round, by_steps = figure.subplots(1, 2, sharey=True)
     for name, curve in curves.items():
-        by_round.plot(curve.rounds, curve.error_m, label=name)
-        by_steps.plot(curve.steps, curve.error_m)
+        # Round 0 has no place on a logarithmic axis.
+        by_round.plot(curve.rounds[1:], curve.error_m[1:], label=name)
+        by_steps.plot(curve.steps[1:], curve.error_m[1:])
     by_round.set(xlabel="round", ylabel="error, mean of the five horizons (m)")
     by_steps.set(xlabel="training steps, summed over all computers")
     for axes in (by_round, by_steps):

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from aerocell.arrays import Floats32
 from aerocell.errors import UserError, file_error
 from aerocell.predictor.bundle import Bundle, load_bundle
-from aerocell.predictor.manifest import Trajectory
+from aerocell.predictor.manifest import Manifest, Trajectory
 from aerocell.predictor.session import require_provider
 from aerocell.storage import write_atomically
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer.descent import learning_rates
 from aerocell_export.fit import Recipe
-from aerocell_export.trajectory import DESIGNS, export, rate_vector
+from aerocell_export.trajectory import DESIGNS, Design, export, rate_vector
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.models.portable import train_portable
 from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, describe_task, split_by_time
@@ -59,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_provider(arguments.provider)
+    shared.spare_input(arguments.traces, arguments.out)
     checkpoint = _checkpoint(arguments.out, resume=arguments.resume)
     given = load_bundle(arguments.model) if arguments.model else None
     fixes = read_from_arguments(arguments.traces, arguments, end_s=arguments.until).fixes
@@ -70,9 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
     messages.print(f"{examples:,} examples train, {len(split.validation):,} validate")
 
     manifest = bundle.manifest
-    rates = rate_vector(manifest, design.pretraining_rates) if design else learning_rates(manifest)
-    if arguments.learning_rate and rates.any():
-        rates *= arguments.learning_rate / rates[rates > 0].min()
+    rates = _rates(manifest, design, arguments.learning_rate)
     steps_max = design.steps_max if design else OWN_MODEL_STEPS_MAX
     steps = arguments.steps or usual_steps(examples, manifest.batch_rows, steps_max)
     decay = design.decay if design else 0.0
@@ -107,8 +107,19 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         results.print(
             f"wrote {arguments.out} after {trained.fit.steps:,} of {steps:,} steps; "
-            f"validation error went from {first_m} m to {best_m} m"
+            f"validation error went from {first_m} m to {best_m} m",
+            soft_wrap=True,
         )
+
+
+def _rates(manifest: Manifest, design: Design | None, wanted: float | None) -> Floats32:
+    if design:  # Its blocks keep their proportions.
+        usual = design.pretraining_rates[""]
+        return rate_vector(manifest, design.pretraining_rates) * np.float32(
+            (wanted or usual) / usual
+        )
+    onboard = learning_rates(manifest)
+    return np.sign(onboard) * np.float32(wanted) if wanted else onboard
 
 
 def _checkpoint(out: Path, *, resume: bool) -> Path:
