@@ -16,10 +16,14 @@ SHRINK, GROW = 0.7, 1.1
 
 
 def climb(
-    appraise: Callable[[Floats], Appraisal], start_m: Floats, friction: float, bounds_m: Floats
-) -> Floats:
-    """The best positions met, net of the way there. So a move always gains more than it costs."""
-    best_m = at_m = ahead_m = start_m
+    appraise: Callable[[Floats], Appraisal],
+    start_m: Floats,
+    guess_m: Floats,
+    friction: float,
+    bounds_m: Floats,
+) -> tuple[float, Floats]:
+    """The best positions met from a first guess, and their worth less the way from `start_m`."""
+    best_m = at_m = ahead_m = guess_m
     best = -np.inf
     stride = np.full((len(start_m), 1), STRIDE_M_PER_FORCE)
     for _ in range(STEPS):
@@ -35,7 +39,7 @@ def climb(
         stride = np.where(overshot, SHRINK * gain, GROW * stride)
         ahead_m = (next_m + MOMENTUM * ~overshot * (next_m - at_m)).clip(*bounds_m)
         at_m = next_m
-    return best_m
+    return best, best_m
 
 
 def shortened(vectors: Floats, amount: Floats | float) -> Floats:

@@ -16,12 +16,15 @@ STEPS = 20
 
 @dataclass(frozen=True)
 class Gains:
-    """The paper gives no values. These are the best of a search on days before the test hours."""
+    """`repulsion` and `step_m` gave the best access in a search over San Francisco's cabs."""
 
     vehicle: float = 1.0
-    repulsion: float = 0.3  # Times the separation in metres.
-    help: float = 10.0
-    step_m: float = 40.0
+    repulsion: float = 0.5  # Times the separation in metres.
+    help: float = 10.0  # Not tuned: it is near nothing while batteries are full.
+    step_m: float = 10.0
+
+
+TUNED = Gains()
 
 
 def attraction(toward_m: Floats, below_m: float, charge: Floats | float) -> Floats:
@@ -31,7 +34,7 @@ def attraction(toward_m: Floats, below_m: float, charge: Floats | float) -> Floa
     return force
 
 
-def decide(view: View, gains: Gains = Gains()) -> Decision:
+def decide(view: View, gains: Gains = TUNED) -> Decision:
     scenario = view.scenario
     cells_m, vehicles = view.grid.occupied(view.demand)
     load = np.bincount(nearest(view.stations_m, cells_m), vehicles, len(view.names))

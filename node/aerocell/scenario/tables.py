@@ -95,8 +95,8 @@ class Planning(Settings, frozen=True):
     look_ahead_s: Annotated[float, Meta(ge=0, le=300)] = 20.0
     memory_s: Annotated[float, Meta(ge=60, le=86_400)] = 600.0
     memory_share: Share = 0.3
-    signal_weight_per_db: Share = 0.011
-    friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.063
+    signal_weight_per_db: Share = 0.01
+    friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.07
 
 
 class Link(Settings, frozen=True):

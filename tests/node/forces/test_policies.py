@@ -74,6 +74,14 @@ def test_the_fleet_shares_out_a_crowd_and_then_stands_still(view, crowd_m):
     assert np.abs(everyone_decides(view).stations_m - view.stations_m).max() < 1
 
 
+def test_idle_aircraft_come_from_afar_to_help_an_overloaded_one(tmp_path):
+    crowd_m = np.random.default_rng(2).normal([2800, 2800], 400, (110, 2))
+    view = view_of(make_scenario(tmp_path, side_m=8000, fleet={"aircraft": 4}), crowd_m)
+    for _ in range(8):
+        view = everyone_decides(view)
+    assert np.abs(view.stations_m - 2800).max() < 1200
+
+
 def test_each_force_has_its_share_and_a_low_battery_pulls_home(view):
     full = coverage.decide(replace(view, home_m=np.array([900.0, -500])))
     low = coverage.decide(replace(view, home_m=np.array([900.0, -500]), energy_wh=np.full(4, 150)))
