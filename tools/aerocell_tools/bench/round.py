@@ -22,9 +22,8 @@ PEER = f"Flower {version('flwr')}, {twins.PEER}"
 NODES = 10
 PLANS = {
     "": Plan(LearningSettings().steps, warm_up_rounds=2, timed_rounds=10),
-    "-no-training": Plan(0, warm_up_rounds=3, timed_rounds=30),
-    # With no training the model stays the same, so aircraft neither fetch, store nor judge it.
-    "-one-step": Plan(1, warm_up_rounds=3, timed_rounds=15),
+    # The model stays the same, so aircraft send updates but neither fetch nor judge a new one.
+    "-no-training": Plan(0, warm_up_rounds=3, timed_rounds=40),
 }
 
 
