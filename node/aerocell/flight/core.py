@@ -267,7 +267,7 @@ class FlightCore:
             route,
             self._home(),
             claims.obstacles_m(route, scenario.fleet.height_m),
-            wants_way_home=own.spare_s < scenario.battery.way_home_within_s,
+            wants_way_home=own.spare_s < (scenario.battery.way_home_within_s or math.inf),
         )
         return Steering(self.policy, self._intent(now_s, own), self._view(now_s, route), routing)
 

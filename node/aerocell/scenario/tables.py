@@ -80,7 +80,7 @@ class Battery(Settings, frozen=True):
     reserve_wh: Annotated[float, Meta(ge=0, le=1e7)] = 110.0
     hover_w: Annotated[float, Meta(ge=1, le=1e5)] = 700.0
     flight_w: Annotated[float, Meta(ge=1, le=1e5)] = 850.0
-    way_home_within_s: Annotated[float, Meta(ge=300, le=1e7)] = 3600.0
+    way_home_within_s: Annotated[float, Meta(ge=300, le=1e7)] | None = None  # None: always.
     departure_gap_s: Annotated[float, Meta(ge=0, le=3600)] = 120.0
     swap_s: Seconds = 300.0
 

@@ -68,12 +68,8 @@ def random_scenario(rng, folder, *, failures=True):
                 "speed_m_s": rng.uniform(8, 25),
                 "separation_m": rng.uniform(20, 70),
             },
-            battery={
-                "capacity_wh": rng.uniform(110, 170),
-                "reserve_wh": 30,
-                "swap_s": 40,
-                "way_home_within_s": float(rng.choice([300, 3600])),
-            },
+            battery={"capacity_wh": rng.uniform(110, 170), "reserve_wh": 30, "swap_s": 40}
+            | ({"way_home_within_s": 300} if rng.random() < 0.4 else {}),
             link={
                 "range_m": rng.uniform(500, 2500),
                 "loss": float(rng.choice([0, 0.2, 0.6])),
@@ -124,7 +120,7 @@ def test_no_breach_with_lost_beacons_and_failed_aircraft(seed, tmp_path):
     looked_after = flown.running.all(axis=0)
     assert (flown.energy_wh[:, looked_after] >= scenario.battery.reserve_wh).all()
     assert (flown.position_m[:, looked_after, 2].min(axis=0) == 0).all()
-    if scenario.battery.way_home_within_s == 3600:
+    if scenario.battery.way_home_within_s is None:
         down = (flown.position_m[..., 2] == 0) & looked_after
         from_pad_m = np.linalg.norm(flown.position_m[..., :2] - scenario.pads_m, axis=-1)
         assert (from_pad_m[down] < 1).all()
