@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from aerocell.consensus.raft import Raft
+from aerocell.consensus.raft import Raft, Role
 from aerocell.wire.raft_pb2 import Members
 
 # With fewer, one more loss would stop the fleet, and a lone survivor could not be outvoted.
@@ -34,6 +34,8 @@ def next_members(
 
     `present` want to be members. `absent` have left, gone silent, or lost their key or disk.
     """
+    if raft.role is not Role.LEADER:
+        return None
     voters, learners = list(raft.log.voters), list(raft.log.members.learners)
     alive = responsive(raft, now_s)
     wanted = sorted(member for member in present if member not in voters)

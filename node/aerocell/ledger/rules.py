@@ -47,19 +47,24 @@ def check_block(record: Record, parent: Record | None) -> None:
 def check_support(record: Record, parent: Record | None, voters: Collection[str]) -> None:
     """The rules that need the membership, which consensus knows and the ledger does not."""
     verdicts = [answer.verdict for who, answer in record.answers if who.name in voters]
-    refusals = verdicts.count(Answer.REFUSE)
     if record.block.kind in (Block.ROUND, Block.ROLLBACK) and parent is not None:
         allowed = record.signer.name not in barred(parent.block.succession, len(voters))
         _require(allowed, f"{record.signer.name} is passed over")
     if record.block.kind == Block.ROUND:
-        enough = base_stands(len(verdicts) - refusals, len(voters))
+        enough = base_stands(len(verdicts) - verdicts.count(Answer.REFUSE), len(voters))
         _require(enough, "too few aircraft stand behind its base")
     if record.block.kind == Block.ROLLBACK and parent is not None:
-        majority = 2 * refusals > len(voters)
+        majority = is_majority_rollback(record, voters)
         same = record.block.succession.passed_over == parent.block.succession.passed_over
         _require(same or majority, "it passes an aircraft over without a majority")
         allowed = may_return_to(record.block.model, parent.block, majority=majority)
         _require(allowed, "it undoes an install without a majority")
+
+
+def is_majority_rollback(record: Record, voters: Collection[str]) -> bool:
+    refusers = [who.name for who, answer in record.answers if answer.verdict == Answer.REFUSE]
+    refusals = sum(name in voters for name in refusers)
+    return record.block.kind == Block.ROLLBACK and 2 * refusals > len(voters)
 
 
 def barred(succession: Succession, voters: int) -> list[str]:

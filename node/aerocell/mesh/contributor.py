@@ -1,11 +1,11 @@
 """What every aircraft does in a round: take up the ledger's model, and answer the leader's call."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 
 from aerocell.consensus.membership import name_of
 from aerocell.ledger.record import Record, digest
+from aerocell.ledger.rules import is_majority_rollback
 from aerocell.mesh.context import Context
 from aerocell.mesh.learner import Learner
 from aerocell.mesh.models import Models
@@ -51,7 +51,7 @@ class Contributor:
                 await self._prune(last)
             else:
                 context.faults.report("model", "no peer has given the files of the fleet's model")
-                await asyncio.sleep(RETRY_S)
+                await context.changes.until_changed(lambda: ledger.head, RETRY_S)
             context.changes.notify()
 
     async def answer(self, caller: str, call: Question.Call) -> bytes:
@@ -98,6 +98,8 @@ class Contributor:
             weights = await self._models.read(model.weights_hash)
             if weights is None or (other_bundle and bundle is None):
                 return False
+            if is_majority_rollback(last, set(map(name_of, self._replica.raft.log.voters))):
+                await context.workers.learning.run(self._learner.forget_best)
             self.judgement = await context.workers.learning.run(
                 self._learner.consider, model, bundle, weights, self._tracks(), ordered=ordered
             )

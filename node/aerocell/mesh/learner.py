@@ -7,14 +7,14 @@ import logging
 
 import numpy as np
 
-from aerocell.arrays import Bools, Floats32
+from aerocell.arrays import Bools, Floats, Floats32
 from aerocell.errors import UserError
 from aerocell.ledger.files import weights_from_bytes
 from aerocell.mesh.models import name_model
 from aerocell.predictor.bundle import Bundle, checked_weights
 from aerocell.predictor.predictor import Predictor
 from aerocell.rounds.change import Change
-from aerocell.rounds.verdict import Judgement, judge
+from aerocell.rounds.verdict import Judgement, displaces_best, judge
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer import Trainer, make_examples
 from aerocell.wire.ledger_pb2 import Answer
@@ -32,7 +32,6 @@ class Learner:
         self._provider, self._rng = provider, rng
         self.first_bundle = bundle
         self.flying = name_model(bundle)
-        self._flown: Floats32 = bundle.weights
         self._load(bundle)
 
     def consider(
@@ -54,14 +53,24 @@ class Learner:
                 self._load(Bundle.from_bytes(bundle_bytes).with_weights(weights))
                 self.flying = model
             weights = checked_weights(self._bundle.manifest, weights)
-            judgement = self._judge(weights if ordered else self._flown, weights, fixes)
+            # It never refuses what it flies: there would be nothing to go back to.
+            flown = weights if ordered or model == self.flying else self._flown
+            best = weights if flown is weights else self._best
+            new_m, flown_m, best_m = self._errors_m([weights, flown, best], fixes)
         except (UserError, ValueError) as error:
             logger.warning("the fleet's model cannot be loaded: %s", error)
             return Judgement(Answer.REFUSE)
+        judgement = judge(new_m, flown_m=flown_m, best_m=best_m)
         if judgement.verdict != Answer.REFUSE:
             self.predictor.set_weights(weights)
             self._flown, self.flying = weights, model
+            if ordered or displaces_best(new_m, best_m):
+                self._best = weights
         return judgement
+
+    def forget_best(self) -> None:
+        """After a majority has rolled back, or it might go on to refuse every honest round."""
+        self._best = self._flown
 
     def train(self, base_bytes: bytes, fixes: Fixes, steps: int | None) -> tuple[int, bytes]:
         """The data set's size and, unless `steps` is None, the change from the base, compressed."""
@@ -87,7 +96,7 @@ class Learner:
 
     def _load(self, bundle: Bundle) -> None:
         self.predictor = Predictor(bundle, self._provider)
-        self._bundle, self._flown = bundle, bundle.weights
+        self._bundle, self._flown, self._best = bundle, bundle.weights, bundle.weights
         self._loaded_trainer: Trainer | None = None
 
     def _trainer(self) -> Trainer:
@@ -96,16 +105,19 @@ class Learner:
             self._loaded_trainer = Trainer(self._bundle, self._provider)
         return self._loaded_trainer
 
-    def _judge(self, flown: Floats32, new: Floats32, fixes: Fixes) -> Judgement:
+    def _errors_m(self, models: list[Floats32], fixes: Fixes) -> list[Floats]:
+        """Each model's, on the same held-out examples."""
         held_out = fixes[_is_held_out(fixes)]
         examples = make_examples(
             self._bundle, held_out, count_max=JUDGED_EXAMPLES_MAX, rng=self._rng
         )
         if not len(examples):
-            return Judgement()
-        return judge(
-            *(self._trainer().errors_m(each, examples).mean(axis=1) for each in (flown, new))
-        )
+            return [np.zeros(0)] * len(models)
+        errors_m = {
+            key: self._trainer().errors_m(weights, examples).mean(axis=1)
+            for key, weights in {id(each): each for each in models}.items()
+        }
+        return [errors_m[id(each)] for each in models]
 
 
 def _is_held_out(fixes: Fixes) -> Bools:

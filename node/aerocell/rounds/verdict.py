@@ -19,18 +19,41 @@ class Judgement:
     gain: float = 0.0
 
 
-def judge(flown_errors_m: Floats, new_errors_m: Floats) -> Judgement:
-    """Refuse only what is clearly worse: by more than 5%, and by more than chance explains."""
-    if not np.isfinite(new_errors_m).all():
+def judge(new_m: Floats, *, flown_m: Floats, best_m: Floats) -> Judgement:
+    """From three models' errors on the same examples. Only what is clearly worse is refused.
+
+    Without the best model so far, a leader could worsen the fleet's a little in every round.
+    """
+    if not np.isfinite(new_m).all():
         return Judgement(Answer.REFUSE)
-    if len(new_errors_m) < EXAMPLES_MIN or not np.isfinite(flown_errors_m).all():
+    if not _can_compare(new_m, flown_m):
         return Judgement()
-    worse_m = new_errors_m - flown_errors_m
-    flown_m = max(float(flown_errors_m.mean()), 1.0)
-    chance_m = STANDARD_ERRORS * worse_m.std() / np.sqrt(len(worse_m))
-    refused = worse_m.mean() > max(WORSE_MAX * flown_m, chance_m)
+    refused = _is_clearly_worse(new_m, flown_m) or _is_clearly_worse(new_m, best_m)
     return Judgement(
         Answer.REFUSE if refused else Answer.ACCEPT,
-        error_m=float(new_errors_m.mean()),
-        gain=float(-worse_m.mean() / flown_m),
+        error_m=float(new_m.mean()),
+        gain=float((flown_m - new_m).mean() / max(flown_m.mean(), 1.0)),
     )
+
+
+def displaces_best(new_m: Floats, best_m: Floats) -> bool:
+    """Not on a lucky sample, or the best would drift downhill too."""
+    if not _can_compare(new_m, best_m):
+        return True
+    return bool((best_m - new_m).mean() > _standard_error_m(best_m - new_m))
+
+
+def _is_clearly_worse(new_m: Floats, old_m: Floats) -> bool:
+    """By more than 5%, and by more than chance explains."""
+    if not _can_compare(new_m, old_m):
+        return False
+    chance_m = STANDARD_ERRORS * _standard_error_m(new_m - old_m)
+    return bool((new_m - old_m).mean() > max(WORSE_MAX * max(old_m.mean(), 1.0), chance_m))
+
+
+def _can_compare(new_m: Floats, old_m: Floats) -> bool:
+    return len(new_m) >= EXAMPLES_MIN and bool(np.isfinite([new_m, old_m]).all())
+
+
+def _standard_error_m(differences_m: Floats) -> float:
+    return float(differences_m.std() / np.sqrt(len(differences_m)))
