@@ -91,8 +91,9 @@ class EtcdCluster:
         self._children.start(name, ["etcd", *flags, *self._flags])
 
     async def _put(self, name: str) -> bool:
+        put: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = self.channels[name].unary_unary(PUT)
         with contextlib.suppress(grpc.RpcError):
-            await self.channels[name].unary_unary(PUT)(PUT_REQUEST, timeout=CALL_TIMEOUT_S)
+            await put(PUT_REQUEST, timeout=CALL_TIMEOUT_S)
             return True
         return False
 
