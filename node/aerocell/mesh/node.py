@@ -124,7 +124,10 @@ class MeshNode:
         with ExitStack() as stack:
             path = context.folder / consensus_store.FILE
             store = await workers.consensus_disk.run(
-                open_or_set_aside, path, lambda: ConsensusStore(context.folder)
+                open_or_set_aside,
+                path,
+                consensus_store.FORMAT,
+                lambda: ConsensusStore(context.folder),
             )
             stack.callback(workers.consensus_disk.run_later, store.close)
             directory.add_news(News.FromString(store.facts.get("news", b"")), stored=True)
@@ -132,6 +135,7 @@ class MeshNode:
             ledger = await workers.ledger_disk.run(
                 open_or_set_aside,
                 context.folder / chain.FILE,
+                chain.FORMAT,
                 lambda: Ledger(context.folder, context.credentials, context.mesh.blocks_kept),
             )
             stack.callback(workers.ledger_disk.run_later, ledger.close)

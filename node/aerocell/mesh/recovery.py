@@ -4,10 +4,11 @@ import logging
 import re
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from aerocell.storage import DamagedError, quarantine_database
+from aerocell.storage import DamagedError, quarantine_database, read_database
 
 logger = logging.getLogger(__name__)
 
@@ -17,8 +18,17 @@ _GARBLED = re.compile("no such|has no column|columns but|not decode|unsupported 
 Store = TypeVar("Store")
 
 
-def open_or_set_aside(path: Path, opener: Callable[[], Store]) -> Store:
+def check_structure(database: sqlite3.Connection) -> None:
+    """A page can be so damaged that every row reads well and every write fails."""
+    if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise DamagedError(verdict)
+
+
+def open_or_set_aside(path: Path, version: int, opener: Callable[[], Store]) -> Store:
     try:
+        if path.exists():
+            with closing(read_database(path, version)) as database:
+                check_structure(database)
         return opener()
     except (DamagedError, sqlite3.Error, ValueError, LookupError, TypeError) as error:
         if isinstance(error, sqlite3.OperationalError) and not _GARBLED.search(str(error)):
