@@ -19,6 +19,7 @@ from aerocell_export.lowering import LOWERINGS
 from aerocell_export.model import Model, Source, Tensors
 
 OPSET_MAX = 21  # The newest that onnxruntime 1.20 runs.
+WEIGHT_MAX = 1e6
 _STANDARD = ("", "ai.onnx")
 
 
@@ -34,6 +35,8 @@ def read_onnx(path: Path) -> onnx.ModelProto:
         if any(map(onnx.external_data_helper.uses_external_data, proto.graph.initializer)):
             raise file_error(path, "its weights are in other files", fix="save it as one file")
         onnx.checker.check_model(proto)
+        for each in proto.graph.initializer:
+            numpy_helper.to_array(each)  # The checker does not compare data with shape.
     except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
         raise file_error(path, f"not a valid ONNX model: {error}", fix="export it again") from None
     return proto
@@ -60,7 +63,9 @@ def import_onnx(
     weights = {name: array for name, array in arrays.items() if name in trained}
     if not weights:
         raise UserError("the model has no weights to train", "export it with its parameters")
-    current = proto if opset >= OPSET else onnx.version_converter.convert_version(proto, OPSET)
+    if not all(np.abs(array).max() <= WEIGHT_MAX for array in weights.values()):
+        raise UserError(f"some weights are not finite, or above {WEIGHT_MAX:g}", "train it again")
+    current = proto if opset >= OPSET else _upgrade(proto)
 
     def forward(graph: Graph, inputs: Tensors) -> Tensors:
         known = {
@@ -73,6 +78,14 @@ def import_onnx(
 
     flat = np.concatenate([array.ravel() for array in weights.values()])
     return Model(forward, loss, Source(flat, _runner(proto, weights)), max(opset, OPSET))
+
+
+def _upgrade(proto: onnx.ModelProto) -> onnx.ModelProto:
+    try:
+        return onnx.version_converter.convert_version(proto, OPSET)
+    except (RuntimeError, onnx.version_converter.ConvertError) as error:
+        cause = f"the model cannot be brought up to opset {OPSET}: {error}"
+        raise UserError(cause, f"export it with opset {OPSET}") from None
 
 
 def cut_weights(flat: Floats32, like: dict[str, Floats32]) -> dict[str, Floats32]:

@@ -7,13 +7,12 @@ import numpy as np
 
 from aerocell.arrays import Bools, Floats, Floats32, Ints
 from aerocell.geo import EQUATORIAL_RADIUS_M, metres_per_degree, wrap_longitude
-from aerocell.predictor.manifest import Trajectory
+from aerocell.predictor.manifest import HISTORY_S_MAX, Trajectory
 from aerocell.tracks.fixes import Fixes
 
 HOPS = 8
 HOP_S = 60.0
 RECENT_HOP_S = 15.0
-HISTORY_S = HOPS * HOP_S
 SILENCE_S_MAX = 900.0  # What came before a longer silence says nothing about what comes next.
 SPEED_M_S_MAX = 50.0  # A faster hop is a GPS fault.
 PLACE_PERIOD_KM = 204.8
@@ -87,7 +86,9 @@ class Timeline:
 def latest(fixes: Fixes) -> Fixes:
     """Drops the fixes that cannot affect the inputs at each vehicle's last one."""
     newest = fixes.newest_rows()
-    keep = fixes.time_s > np.repeat(fixes.time_s[newest] - HISTORY_S, np.diff(newest, prepend=-1))
+    keep = fixes.time_s > np.repeat(
+        fixes.time_s[newest] - HISTORY_S_MAX, np.diff(newest, prepend=-1)
+    )
     for _ in range(3):  # The history's first fix, and the two that show whether it is a spike.
         keep[:-1] |= keep[1:]
     return fixes[keep]
@@ -97,8 +98,8 @@ def make_inputs(task: Trajectory, timeline: Timeline, rows: Ints) -> dict[str, F
     """The columns of INPUT_SHAPES, as they were known at each of `rows`."""
     axis_s, fixes = timeline.axis_s, timeline.fixes[rows]
     first = timeline.history_starts[rows]
-    # The history reaches back to the newest fix that is at least HISTORY_S old.
-    first = np.maximum(first, np.searchsorted(axis_s, axis_s[rows] - HISTORY_S, "right") - 1)
+    # The history reaches back to the newest fix that is at least `history_s` old.
+    first = np.maximum(first, np.searchsorted(axis_s, axis_s[rows] - task.history_s, "right") - 1)
 
     def step_back(ends: Ints, duration_s: float) -> Ints:
         # Real fixes keep the corners that resampling would cut.

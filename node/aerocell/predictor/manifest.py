@@ -10,6 +10,7 @@ from aerocell.settings import Settings
 
 FORMAT = 1
 HORIZONS_S = (60.0, 120.0, 180.0, 240.0, 300.0)
+HISTORY_S_MAX = 480.0
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Size = Annotated[int, Meta(ge=1, le=1 << 24)]
@@ -39,6 +40,8 @@ class Trajectory(Settings, frozen=True, tag="trajectory", tag_field="kind"):
     origin_longitude_deg: Annotated[float, Meta(ge=-180, le=180)] = 0.0
     # No label is interpolated across a longer silence.
     gap_s_max: Annotated[float, Meta(ge=1, le=3600)] = 120.0
+    # How far back the inputs reach.
+    history_s: Annotated[float, Meta(ge=60, le=HISTORY_S_MAX)] = HISTORY_S_MAX
     # For models that give only a point: the deviation of a Gaussian around it, by horizon.
     spread_m: tuple[Spread, Spread, Spread, Spread, Spread] = (150.0, 290.0, 430.0, 570.0, 700.0)
 

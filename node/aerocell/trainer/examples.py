@@ -11,6 +11,9 @@ from aerocell.predictor.manifest import HORIZONS_S, Trajectory
 from aerocell.tracks.fixes import Fixes
 
 LABEL = "future_km"  # [rows, horizons, 2], east and north of the last fix.
+# A vehicle arrives with ten minutes of track. The aircraft that it has just left has learnt from
+# the start of that already, and learning it twice would overweight trips that cross cells.
+SEASONED_S = 240.0
 ROWS_AT_ONCE = 2048  # Bounds the memory that making examples needs.
 
 
@@ -36,6 +39,9 @@ def make_examples(
     """A sample of the fixes that five more minutes of unbroken track follow. It may be empty."""
     timeline = Timeline(fixes)
     rows = labelled_rows(bundle.manifest.task, timeline)
+    seasoned = fixes.time_s[rows] - fixes.time_s[timeline.history_starts[rows]] >= SEASONED_S
+    if seasoned.sum() >= bundle.manifest.batch_rows:
+        rows = rows[seasoned]
     return examples_at(bundle.manifest.task, timeline, sample_rows(rows, count_max, rng))
 
 

@@ -23,6 +23,12 @@ def test_a_short_track_is_padded_and_never_borrows_from_another_vehicle():
     np.testing.assert_allclose(found["history"][1], [[0] * 4] * 7 + [[0.15, 0, 0.5, 1]], atol=1e-4)
 
 
+def test_a_model_may_ask_for_less_history():
+    timeline = Timeline(straight(np.arange(0, 601, 60)))
+    history = make_inputs(Trajectory(history_s=200), timeline, np.array([10]))["history"]
+    assert history[0, :, 3].tolist() == [0] * 4 + [1] * 4
+
+
 def test_history_stops_at_a_long_silence():
     assert inputs(straight([0, 60, 2000, 2060]))["history"][0, :, 3].sum() == 1
 

@@ -23,6 +23,11 @@ def test_labels_are_where_the_vehicle_went():
     np.testing.assert_allclose(examples.columns["future_km"], [expected_km] * 2, atol=1e-3)
 
 
+def test_the_start_of_a_track_is_left_out_once_there_are_enough_examples():
+    assert examples_of(straight(np.arange(0, 900, 60))).time_s.min() == START_S
+    assert examples_of(straight(np.arange(0, 9000, 60))).time_s.min() == START_S + 240
+
+
 def test_no_label_crosses_a_gap_a_jump_or_a_vehicle():
     time_s = np.arange(0, 481, 60)
     jumping = track(time_s, np.outer(time_s > 240, (9000.0, 0)), vehicle=1)

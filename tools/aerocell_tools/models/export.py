@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from aerocell.errors import UserError, file_error
-from aerocell.predictor.manifest import Trajectory
+from aerocell.predictor.manifest import HISTORY_S_MAX, Trajectory
 from aerocell.storage import write_atomically
 from aerocell_export import losses
 from aerocell_export.from_onnx import import_onnx, read_onnx
@@ -33,6 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LAT,LON",
         help="where the input `place` is zero; write --origin=-33.9,151.2 south of the equator",
     )
+    parser.add_argument(
+        "--history-s",
+        type=within(float, 60, HISTORY_S_MAX),
+        default=HISTORY_S_MAX,
+        help="how far back the inputs reach (default: %(default)g)",
+    )
     parser.add_argument("--batch-rows", type=within(int, 2, 4096), help="(default: 64)")
     parser.add_argument(
         "--learning-rate", type=within(float, 1e-8, 1), help="Adam's, on board (default: 0.001)"
@@ -50,9 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
         batch_rows=arguments.batch_rows or design.batch_rows,
         onboard_rates={"": rate} if rate else design.onboard_rates,
     )
-    bundle, agreement = export(
-        design, Trajectory(*arguments.origin), name=arguments.out.stem[:200], seed=arguments.seed
-    )
+    task = Trajectory(*arguments.origin, history_s=arguments.history_s)
+    bundle, agreement = export(design, task, name=arguments.out.stem[:200], seed=arguments.seed)
     write_atomically(arguments.out, bundle.to_bytes(), mode=0o666)
     if arguments.json:
         differences = {f"{name}_difference": value for name, value in vars(agreement).items()}
