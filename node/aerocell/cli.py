@@ -44,6 +44,9 @@ def main() -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from aerocell.daemon.footprint import share_heaps
+
+    share_heaps()
     from aerocell.daemon.config import load_config
     from aerocell.daemon.logs import start_logging
     from aerocell.daemon.run import Daemon

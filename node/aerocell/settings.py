@@ -35,7 +35,8 @@ def read_settings(path: Path, kind: type[Loaded]) -> Loaded:
         return msgspec.toml.decode(content.decode("utf-8-sig"), type=kind, dec_hook=resolve)
     except msgspec.ValidationError as error:
         cause = str(error).replace("`$.", "`")
-        raise file_error(path, cause, fix=_suggest(cause, kind)) from None
+        plain = re.sub(r"Expected `str` matching regex .* - at", "Malformed text at", cause)
+        raise file_error(path, plain, fix=_suggest(cause, kind)) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise file_error(path, f"not valid TOML: {error}", fix="save it as UTF-8 TOML") from None
 
@@ -43,6 +44,8 @@ def read_settings(path: Path, kind: type[Loaded]) -> Loaded:
 def _suggest(cause: str, kind: type) -> str:
     if missing := re.search(r"missing required field `(.*?)`", cause):
         return f"add the key `{missing[1]}`"
+    if "matching regex" in cause:
+        return "write an address as HOST:PORT, and a name in lower-case letters, digits and hyphens"
     unknown = re.search(r"unknown field `(.*?)`(?: - at `(.*)`)?", cause)
     if unknown is None:
         return "correct that value"

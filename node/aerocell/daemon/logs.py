@@ -8,6 +8,9 @@ import time
 from collections import Counter, defaultdict
 from logging.handlers import QueueHandler, QueueListener
 
+import grpc
+from google.protobuf.message import DecodeError
+
 from aerocell.tasks import Throttle
 
 LINES_PER_SECOND, LINES_BURST = 0.2, 10  # For each place in the code that logs.
@@ -39,6 +42,12 @@ class _LimitedHandler(QueueHandler):
             self.enqueue(self.prepare(record))
 
 
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """gRPC logs a traceback when a caller sends garbage or hangs up. The caller gets the error."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, DecodeError | grpc.aio.InternalError)
+
+
 def start_logging(level: str) -> None:
     lines = queue.Queue[logging.LogRecord](LINES_QUEUED_MAX)
     output = logging.StreamHandler()
@@ -47,4 +56,5 @@ def start_logging(level: str) -> None:
     listener.start()
     atexit.register(listener.stop)
     logging.root.addHandler(_LimitedHandler(lines))
+    logging.getLogger("grpc._cython.cygrpc").addFilter(_is_our_fault)
     logging.root.setLevel(level.upper())

@@ -12,6 +12,7 @@ import grpc
 
 from aerocell.daemon.config import Config
 from aerocell.daemon.flight import Flight
+from aerocell.daemon.footprint import unmap_start_up_code
 from aerocell.daemon.gate import Gate
 from aerocell.daemon.host import check_listen, find_own_address, lock_state
 from aerocell.daemon.operator_service import OperatorService
@@ -78,6 +79,7 @@ class Daemon:
             self._copy_authority()
             server = self._make_server()
             await server.start()
+            unmap_start_up_code()
             logger.info("%s is listening on %s", self._node.context.name, self._config.listen)
             try:
                 await race(
