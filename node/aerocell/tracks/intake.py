@@ -35,8 +35,7 @@ class Intake:
         now_s = None if self._offset_s is None else self._now_s()
         added = self.store.add(ids, time_s, latitude_deg, longitude_deg, now_s=now_s)
         if now_s is None and added.accepted:
-            newest_s = max(each for each in time_s if 0 <= each <= TIME_MAX_S)
-            self._reported_offsets_s.append(newest_s - monotonic_s())
+            self._reported_offsets_s.append(_reported_time_s(ids, time_s) - monotonic_s())
         return added
 
     def snapshot(self, *, history_s: float = math.inf, heard_within_s: float = math.inf) -> Fixes:
@@ -54,3 +53,10 @@ class Intake:
             return monotonic_s() + self._offset_s
         # The second latest, so that one vehicle's wrong clock does not age every track away.
         return monotonic_s() + min(sorted(self._reported_offsets_s)[-2:], default=0.0)
+
+
+def _reported_time_s(ids: Sequence[str], time_s: Sequence[float]) -> float:
+    """The latest, leaving out the tenth of the vehicles whose clocks run furthest ahead."""
+    timed = sorted(each for each in zip(time_s, ids, strict=True) if 0 <= each[0] <= TIME_MAX_S)
+    newest_s = sorted({vehicle: at_s for at_s, vehicle in timed}.values())
+    return newest_s[int(0.9 * (len(newest_s) - 1))]
