@@ -31,6 +31,8 @@ class SetpointService:
             await call.abort(grpc.StatusCode.ALREADY_EXISTS, "another controller is connected")
         self._controlled = True
         try:
+            # If the first write had to send these and were cut short, the call could never end.
+            await call.send_initial_metadata(())
             await self._gate.while_valid(
                 call, caller, self._read(telemetry, call), self._write(call)
             )
