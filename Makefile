@@ -4,13 +4,17 @@ PROTOS := $(wildcard proto/aerocell/wire/*.proto)
 PROTOC := PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto
 PROTO_OUT ?= node
 
-.PHONY: demo test lint proto
+.PHONY: demo test lint proto endurance
 
 demo: .venv/tools.installed
 	$(BIN)/aerocell demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest
+
+# In a network of its own, so that no fault touches this machine's. It needs root and iproute2.
+endurance: .venv/dev.installed
+	unshare --net $(BIN)/pytest -m long -s tests/endurance $(if $(ONLY),-k "$(ONLY)")
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
