@@ -7,13 +7,14 @@ import logging
 
 import numpy as np
 
-from aerocell.arrays import Bools, Floats, Floats32
+from aerocell.arrays import Floats32
 from aerocell.errors import UserError
 from aerocell.ledger.files import weights_from_bytes
 from aerocell.mesh.models import name_model
 from aerocell.predictor.bundle import Bundle, checked_weights
 from aerocell.predictor.predictor import Predictor
 from aerocell.rounds.change import Change
+from aerocell.rounds.exam import Exam, is_held_out
 from aerocell.rounds.verdict import Judgement, displaces_best, judge
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer import Trainer, make_examples
@@ -22,8 +23,6 @@ from aerocell.wire.trust_pb2 import Model
 
 logger = logging.getLogger(__name__)
 
-HELD_OUT_ONE_IN = 8
-JUDGED_EXAMPLES_MAX = 256
 TRAINED_EXAMPLES_MAX = 8192
 
 
@@ -32,6 +31,8 @@ class Learner:
         self._provider, self._rng = provider, rng
         self.first_bundle = bundle
         self.flying = name_model(bundle)
+        self._flown: Floats32
+        self._best: Floats32  # The best that it has flown.
         self._load(bundle)
 
     def consider(
@@ -56,7 +57,7 @@ class Learner:
             # It never refuses what it flies: there would be nothing to go back to.
             flown = weights if ordered or model == self.flying else self._flown
             best = weights if flown is weights else self._best
-            new_m, flown_m, best_m = self._errors_m([weights, flown, best], fixes)
+            new_m, flown_m, best_m = self._exam_for(fixes).errors_m([weights, flown, best])
         except (UserError, ValueError) as error:
             logger.warning("the fleet's model cannot be loaded: %s", error)
             return Judgement(Answer.REFUSE)
@@ -74,7 +75,7 @@ class Learner:
 
     def train(self, base_bytes: bytes, fixes: Fixes, steps: int | None) -> tuple[int, bytes]:
         """The data set's size and, unless `steps` is None, the change from the base, compressed."""
-        fixes = fixes[~_is_held_out(fixes)]
+        fixes = fixes[~is_held_out(fixes)]
         count_max = min(TRAINED_EXAMPLES_MAX, (steps or 0) * self._bundle.manifest.batch_rows + 1)
         examples = make_examples(self._bundle, fixes, count_max=count_max, rng=self._rng)
         if not len(examples):
@@ -98,6 +99,7 @@ class Learner:
         self.predictor = Predictor(bundle, self._provider)
         self._bundle, self._flown, self._best = bundle, bundle.weights, bundle.weights
         self._loaded_trainer: Trainer | None = None
+        self._exam: Exam | None = None
 
     def _trainer(self) -> Trainer:
         """Loaded at first use, so that flight does not wait for it at start-up."""
@@ -105,22 +107,7 @@ class Learner:
             self._loaded_trainer = Trainer(self._bundle, self._provider)
         return self._loaded_trainer
 
-    def _errors_m(self, models: list[Floats32], fixes: Fixes) -> list[Floats]:
-        """Each model's, on the same held-out examples."""
-        held_out = fixes[_is_held_out(fixes)]
-        examples = make_examples(
-            self._bundle, held_out, count_max=JUDGED_EXAMPLES_MAX, rng=self._rng
-        )
-        if not len(examples):
-            return [np.zeros(0)] * len(models)
-        errors_m = {
-            key: self._trainer().errors_m(weights, examples).mean(axis=1)
-            for key, weights in {id(each): each for each in models}.items()
-        }
-        return [errors_m[id(each)] for each in models]
-
-
-def _is_held_out(fixes: Fixes) -> Bools:
-    """Whole vehicles, since neighbouring fixes of one trip give each other away."""
-    held_out: Bools = fixes.vehicle % HELD_OUT_ONE_IN == HELD_OUT_ONE_IN - 1
-    return held_out
+    def _exam_for(self, fixes: Fixes) -> Exam:
+        if self._exam is None or not self._exam.suits(fixes):
+            self._exam = Exam(self._bundle, fixes, self._trainer, self._rng)
+        return self._exam

@@ -157,7 +157,7 @@ class Contribution(_message.Message):
     ANSWER_FIELD_NUMBER: _builtins.int
     WEIGHT_FIELD_NUMBER: _builtins.int
     weight: _builtins.float
-    """Its share of the average; 0 if it held no update."""
+    """Its share of the average; 0 if it held no update, or opposed the rest."""
     @_builtins.property
     def answer(self) -> _trust_pb2.Signed: ...
     def __init__(
