@@ -16,6 +16,7 @@ COMMANDS = {
     "model": "train, export, evaluate and inspect models",
     "fleet": "make keys and certificates, and command a running fleet",
     "ledger": "show, verify and export an aircraft's ledger",
+    "stress": "put the mesh through simulated faults, and through liars",
     "bench": "measure aerocell beside its peers",
 }
 

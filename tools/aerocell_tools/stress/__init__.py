@@ -1,0 +1,1 @@
+"""Simulators that put the real consensus core, and whole fleets, through faults."""

@@ -1,0 +1,1 @@
+"""Real mesh nodes, with real stores, on a simulated clock and radio."""
