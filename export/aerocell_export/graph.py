@@ -156,7 +156,6 @@ class Graph:
     def serialise(self, outputs: Mapping[str, Tensor]) -> bytes:
         needed = {tensor.name for tensor in outputs.values()}
         protos = [helper.make_node("Identity", [x.name], [name]) for name, x in outputs.items()]
-        constants = list(self._constants.values())
         inputs = list(self._inputs)
         for node in reversed(self.nodes):
             if needed.intersection(node.proto.output):
@@ -164,7 +163,6 @@ class Graph:
                 needed.update(node.proto.input)
         if self.blocks:
             protos += reversed(self._unpack_weights())
-            constants = list(self._constants.values())
             needed.update(name for proto in protos for name in proto.input)
             if not any(each.name == "weights" for each in inputs):
                 count = sum(block.size for block in self.blocks)
@@ -174,7 +172,7 @@ class Graph:
             "aerocell",
             [helper.make_value_info(x.name, x.type) for x in inputs if x.name in needed],
             [helper.make_value_info(name, x.type) for name, x in outputs.items()],
-            [_initialiser(each) for each in constants if each.name in needed],
+            [_initialiser(each) for each in self._constants.values() if each.name in needed],
         )
         model = helper.make_model(graph, opset_imports=self._opsets(), ir_version=IR_VERSION)
         return bytes(model.SerializeToString())
