@@ -126,7 +126,7 @@ def _variants(
         sweep = Sweep("aircraft", "aircraft", arguments.target)
         return sweep, {n: scenario.with_aircraft(n) for n in sorted(arguments.sweep_aircraft)}
     if arguments.sweep_look_ahead:
-        return Sweep("look_ahead_s", "look-ahead s"), {
+        return Sweep("look_ahead_s", "ahead s"), {
             s: replace(
                 scenario, planning=structs.replace(scenario.planning, look_ahead_s=s, period_s=s)
             )
