@@ -119,8 +119,8 @@ PLANTED = [
     (CommitsBeyondTheMatch, 19, "state machines agree"),
     (CountsVotesOfOtherTerms, 1088, "one leader"),
     (TakesHalfForAMajority, 0, "one leader"),
-    (LeadsWithoutAQuorum, 0, "progress"),
-    (AlwaysDefersToARival, 39, "progress"),
+    (LeadsWithoutAQuorum, 293, "progress"),
+    (AlwaysDefersToARival, 101, "progress"),
 ]
 
 
