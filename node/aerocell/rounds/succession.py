@@ -21,8 +21,8 @@ def next_succession(
     ranked = [name for name in _rank(contributed, before) if name != leader]
     candidates = [name for name in ranked if name in before.candidates]
     # Candidates who did not answer have dropped out, and voters fill their places too.
-    line = [*candidates, *(name for name in ranked if name not in candidates), leader]
-    return _succession(line[:1], line[1 : 1 + CANDIDATES], before)
+    line = [*candidates, *(name for name in ranked if name not in candidates)]
+    return _succession(line[:1] or [leader], line[1 : 1 + CANDIDATES], before)
 
 
 def pass_over(name: str, before: Succession, voters: int) -> Succession:

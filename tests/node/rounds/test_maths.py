@@ -97,3 +97,12 @@ def test_a_minority_can_neither_stall_learning_nor_keep_it_running():
     assert settle(0, Answer(error_m=1e9, gain=1)) == 600
     assert settle(0.01, Answer(error_m=1, gain=-1)) == 30
     assert settle(0.01, Answer(error_m=math.nan, gain=math.nan)) == 30
+
+
+def test_all_of_three_aircraft_take_turns_to_lead():
+    counts = {"a": 1, "b": 3, "c": 2}
+    succession, leaders = first_succession(counts, Succession()), ""
+    for _ in range(6):
+        leaders += succession.leader
+        succession = next_succession(succession.leader, counts, succession)
+    assert set(leaders) == set("abc")

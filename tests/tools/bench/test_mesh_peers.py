@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from aerocell.errors import UserError
-from aerocell.wire.ledger_pb2 import Block, Contribution
+from aerocell.wire.ledger_pb2 import Answer, Block, Contribution
+from aerocell.wire.trust_pb2 import Signed
 from aerocell_tools.bench import cluster, failover
 from aerocell_tools.bench.meter import Plan
 from aerocell_tools.bench.our_rounds import require_everyone
@@ -55,6 +56,7 @@ def test_a_trial_with_no_election_does_not_count(monkeypatch):
 
 
 def test_a_round_that_left_an_update_out_does_not_count():
-    block = Block(round=4, contributions=[Contribution(weight=1), Contribution(weight=0)])
+    answers = [Signed(body=Answer(update_hash=each).SerializeToString()) for each in (b"1", b"")]
+    block = Block(round=4, contributions=[Contribution(answer=each) for each in answers])
     with pytest.raises(UserError, match="round 4 took only 1 of 2"):
         require_everyone(block, 2)

@@ -8,7 +8,7 @@ from aerocell.errors import UserError
 from aerocell.ledger.files import ModelFiles, weights_from_bytes
 from aerocell.predictor.bundle import Bundle
 from aerocell.tracks.fixes import Fixes
-from aerocell.wire.ledger_pb2 import Block
+from aerocell.wire.ledger_pb2 import Answer, Block
 from aerocell_tools.bench.children import RERUN, polls
 from aerocell_tools.bench.meter import Cost, Meter, Plan
 from aerocell_tools.bench.our_fleet import running_fleet
@@ -45,5 +45,6 @@ async def run_ours(bundle: Bundle, shares: Sequence[Fixes], plan: Plan) -> tuple
 
 def require_everyone(block: Block, nodes: int) -> None:
     """A round that leaves a straggler behind does less than Flower's, which waits for all."""
-    if (updates := sum(each.weight > 0 for each in block.contributions)) < nodes:
+    answers = (Answer.FromString(each.answer.body) for each in block.contributions)
+    if (updates := sum(bool(answer.update_hash) for answer in answers)) < nodes:
         raise UserError(f"round {block.round} took only {updates} of {nodes} updates", RERUN)
