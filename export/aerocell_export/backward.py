@@ -1,11 +1,14 @@
 """Reverse-mode differentiation of a graph whose shapes are all known."""
 
 from collections import defaultdict
+from functools import reduce
 
 import numpy as np
 
 from aerocell_export.derivatives import RULES, operand, sum_to_shape, unsupported
 from aerocell_export.graph import Graph, Node, Tensor, concat
+
+_FOLDED = ("Neg", "Gemm")
 
 
 def gradients(graph: Graph, loss: Tensor) -> list[Tensor]:
@@ -53,6 +56,9 @@ class _Pending:
             self._products[tensor].append((operand(node, 0), gradient))
         elif plain_gemm and position == 2 and tensor.shape == gradient.shape[1:]:
             self._biases[tensor].append(gradient)
+        elif node.kind == "Mul" and (drive := self._drive_of_gate(tensor, gradient)):
+            # The product is at hand, and so usually is what the gate lets through.
+            self.terms[drive].append((gradient - gradient * tensor) * node.outputs[0])
         else:
             term = RULES[node.kind](node, gradient, position)
             self.terms[tensor].append(sum_to_shape(term, tensor.shape))
@@ -66,4 +72,20 @@ class _Pending:
             terms.append(concat(biases, 0).sum(0))
         if not terms:
             return self._graph.constant(np.zeros(tensor.shape))
-        return sum(terms[1:], terms[0])
+        return reduce(self._plus, sorted(terms, key=lambda term: self._kind(term) in _FOLDED))
+
+    def _drive_of_gate(self, tensor: Tensor, gradient: Tensor) -> Tensor | None:
+        is_gate = self._kind(tensor) == "Sigmoid" and tensor.shape == gradient.shape
+        return operand(self._graph.makers[tensor], 0) if is_gate else None
+
+    def _plus(self, total: Tensor, term: Tensor) -> Tensor:
+        """Each operator costs a pass over memory, so the sum goes into the term's own."""
+        node = self._graph.makers.get(term)
+        if node and node.kind == "Neg":
+            return total - operand(node, 0)
+        if node and node.kind == "Gemm" and len(node.inputs) == 2:
+            return self._graph.op("Gemm", *node.inputs, total, **node.attributes)
+        return total + term
+
+    def _kind(self, tensor: Tensor) -> str:
+        return self._graph.makers[tensor].kind if tensor in self._graph.makers else ""

@@ -101,6 +101,7 @@ class Graph:
     def __init__(self, opset: int = OPSET) -> None:
         self.opset = opset
         self.nodes: list[Node] = []
+        self.makers: dict[Tensor, Node] = {}
         self.weights: dict[str, Tensor] = {}
         self.blocks: list[WeightBlock] = []
         self._inputs: list[Tensor] = []
@@ -206,6 +207,7 @@ class Graph:
             is_float = kind.tensor_type.elem_type in _FLOATS
             outputs.append(Tensor(self, name, kind, trained=trained and is_float))
         self.nodes.append(Node(proto.op_type, inputs, outputs, attributes, proto))
+        self.makers |= dict.fromkeys(outputs, self.nodes[-1])
         return outputs
 
     def _evaluate(self, proto: onnx.NodeProto, given: list[Tensor]) -> list[NDArray[Any]]:
