@@ -19,11 +19,11 @@ def test_the_training_graph_matches_finite_differences(name):
     assert agreement.gradients <= 0.03
 
 
-@pytest.mark.parametrize("fault", [lambda g, y: g * (1 - y), lambda g, y: g * y * (1 - y) * 1.2])
+@pytest.mark.parametrize("fault", [lambda g, y: g * (1 - y), lambda g, y: g * (1 - y * y) * 1.2])
 def test_the_check_catches_a_wrong_derivative(monkeypatch, fault):
-    monkeypatch.setitem(derivatives.RULES, "Sigmoid", lambda node, g, _: fault(g, node.outputs[0]))
+    monkeypatch.setitem(derivatives.RULES, "Tanh", lambda node, g, _: fault(g, node.outputs[0]))
     with pytest.raises(UserError, match=r"the gradient of .* differs"):
-        export(DESIGNS["portable"], Trajectory(), name="wrong")
+        export(DESIGNS["paper"], Trajectory(), name="wrong")
 
 
 @pytest.mark.parametrize(("shipped", "design"), [("starter", "portable"), ("sf", "default")])
