@@ -15,6 +15,7 @@ from aerocell.scenario.tables import SIDE_MAX_M, AreaTable, ScenarioFile
 from aerocell.settings import read_settings
 
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
+TOUCHING_M = 1e-3
 
 
 def shipped_scenarios() -> list[str]:
@@ -98,12 +99,23 @@ def _in_metres(path: Path, polygon: Polygon, frame: LocalFrame) -> Polygon:
     rings_m = tuple(frame.to_metres(*ring.T[::-1]) for ring in polygon)
     for ring, ring_m in zip(polygon, rings_m, strict=True):
         edges_m = legs_of(ring_m)
-        touching = np.triu(gaps_m(edges_m, edges_m) < 1e-3, 2)
+        touching = np.triu(gaps_m(edges_m, edges_m) < TOUCHING_M, 2)
         touching[0, -1] = False
         if touching.any():
             raise file_error(
                 path,
                 f"the edge from {ring[touching.any(axis=1).argmax()].tolist()} crosses another",
                 fix="list the corners in order around the polygon",
+            )
+    # Zones listed as rings of one polygon would cancel where they overlap, and leave that open.
+    for number, hole_m in enumerate(rings_m[1:], 1):
+        others_m = rings_m[:number] + rings_m[number + 1 :]
+        gap_m = gaps_m(legs_of(hole_m), np.concatenate([*map(legs_of, others_m)])).min()
+        if gap_m < TOUCHING_M or not inside(others_m, hole_m[:1])[0]:
+            raise file_error(
+                path,
+                f"the ring that starts at {polygon[number][0].tolist()} is a hole,"
+                " but touches another ring or is not inside its polygon",
+                fix="give each zone a polygon of its own, and keep holes clear of other rings",
             )
     return rings_m

@@ -77,6 +77,25 @@ def test_a_zone_that_would_guard_nothing_is_refused(tmp_path, text, message):
         load_scenario(tmp_path / "test.toml")
 
 
+def with_second_ring(folder, ring_m):
+    make_scenario(folder, zones_m=[box_m(0, 0, 300, 300)])
+    (outline,), (second,) = json.loads(geojson([box_m(0, 0, 300, 300), ring_m]))["coordinates"]
+    zone = {"type": "Polygon", "coordinates": [outline, second]}
+    (folder / "zones.geojson").write_text(json.dumps(zone))
+    return load_scenario(folder / "test.toml")
+
+
+def test_a_hole_in_a_zone_is_open(tmp_path):
+    area = with_second_ring(tmp_path, box_m(100, 100, 200, 200)).area
+    assert area.allows_points(np.array([[150.0, 150], [50, 50]])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("box", [(0, 0, 300, 300), (100, 100, 400, 400), (-50, -50, 400, 400)])
+def test_zones_given_as_rings_of_one_polygon_do_not_cancel(tmp_path, box):
+    with pytest.raises(UserError, match="a polygon of its own"):
+        with_second_ring(tmp_path, box_m(*box))
+
+
 def test_zones_read_alike_from_a_feature_collection(tmp_path):
     bare = make_scenario(tmp_path, zones_m=[box_m(0, 0, 90, 90)])
     geometry = json.loads(geojson([box_m(0, 0, 90, 90)]))
