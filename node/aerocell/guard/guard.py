@@ -104,8 +104,11 @@ class Guard:
         held = claims.own.held
         start_m, end_m = held.points_m[0].tolist(), held.points_m[min(1, held.station)].tolist()
         on_leg_m = _between(start_m, end_m, _share_flown(start_m, end_m, here_m))
-        if math.dist(here_m, on_leg_m) > self._astray_m:
-            landed = state.height_m < self._scenario.fleet.position_error_m
+        error_m = self._scenario.fleet.position_error_m
+        landed = state.height_m < error_m
+        # Set down beside its pad, it would take off sideways at the height of people.
+        misplaced = landed and start_m[2] == 0 and math.dist(here_m[:2], start_m[:2]) > error_m
+        if misplaced or math.dist(here_m, on_leg_m) > self._astray_m:
             claims.hold(Route.through([*here_m[:2], 0 if landed else state.height_m]))
 
     def _can_afford(self, route: Route, state: State) -> bool:

@@ -91,3 +91,11 @@ def test_after_a_restart_it_flies_on_from_the_leg_it_is_found_on(guard, here_m, 
     state = State(*here_m, 550)
     guard.resume(state)
     assert guard.setpoint(0, state).position_m == pytest.approx(next_m)
+
+
+@pytest.mark.parametrize("way_up_m", [[], [[0, 0, 120]]], ids=["parked", "cleared to climb"])
+def test_an_aircraft_set_down_beside_its_pad_is_not_sent_along_the_ground(guard, claims, way_up_m):
+    claims.hold(Route.through([[0, 0, 0], *way_up_m], [[0, 0, 0]]))
+    assert guard.setpoint(0, State(4, 0, 0, 550)).east_m == 0  # Within the position error.
+    setpoint = guard.setpoint(1, State(25, 0, 0, 550))
+    assert (setpoint.position_m, setpoint.hold) == ((25, 0, 0), Hold.ON_GROUND)
