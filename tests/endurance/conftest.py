@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ def own_network():
     if len(Path("/proc/net/route").read_text().splitlines()) > 1:
         pytest.skip("run these with `make endurance`, which gives them a network of their own")
     ip("link", "set", "lo", "up")
+    gc.freeze()  # Or this process's own pauses would count as gaps in the setpoints.
 
 
 @pytest.fixture

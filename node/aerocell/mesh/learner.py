@@ -84,28 +84,21 @@ class Learner:
             return len(fixes), b""
         try:
             base = weights_from_bytes(base_bytes)
-            trained = self._trainer().train(base, examples, steps=steps, rng=self._rng)
+            trained = self._trainer.train(base, examples, steps=steps, rng=self._rng)
             return len(fixes), Change.compress(trained - base).to_bytes()
         except (UserError, ValueError) as error:
             logger.warning("training failed, so this aircraft sends no update: %s", error)
             return len(fixes), b""
 
-    def try_out(self, bundle: Bundle) -> None:
+    def try_out(self, bundle: Bundle) -> tuple[Predictor, Trainer]:
         """Raises UserError unless this aircraft could fly and train it."""
-        Predictor(bundle, self._provider)
-        Trainer(bundle, self._provider)
+        return Predictor(bundle, self._provider), Trainer(bundle, self._provider)
 
     def _load(self, bundle: Bundle) -> None:
-        self.predictor = Predictor(bundle, self._provider)
+        # Both now: loading holds the GIL, so doing it at first use would delay a setpoint.
+        self.predictor, self._trainer = self.try_out(bundle)
         self._bundle, self._flown, self._best = bundle, bundle.weights, bundle.weights
-        self._loaded_trainer: Trainer | None = None
         self._exam: Exam | None = None
-
-    def _trainer(self) -> Trainer:
-        """Loaded at first use, so that flight does not wait for it at start-up."""
-        if self._loaded_trainer is None:
-            self._loaded_trainer = Trainer(self._bundle, self._provider)
-        return self._loaded_trainer
 
     def _exam_for(self, fixes: Fixes) -> Exam:
         if self._exam is None or not self._exam.suits(fixes):

@@ -1,6 +1,6 @@
 """The held-out examples on which an aircraft compares models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Exam:
     """Remembers the errors of the models last compared, so that a round scores only the new one."""
 
     def __init__(
-        self, bundle: Bundle, fixes: Fixes, trainer: Callable[[], Trainer], rng: np.random.Generator
+        self, bundle: Bundle, fixes: Fixes, trainer: Trainer, rng: np.random.Generator
     ) -> None:
         held_out = fixes[is_held_out(fixes)]
         self._examples = make_examples(bundle, held_out, count_max=EXAMPLES_MAX, rng=rng)
@@ -41,7 +41,7 @@ class Exam:
             return [np.zeros(0)] * len(models)
         for weights in models:
             if id(weights) not in self._scored:
-                errors_m = self._trainer().errors_m(weights, self._examples).mean(axis=1)
+                errors_m = self._trainer.errors_m(weights, self._examples).mean(axis=1)
                 self._scored[id(weights)] = (weights, errors_m)
         self._scored = {id(each): self._scored[id(each)] for each in models}
         return [self._scored[id(each)][1] for each in models]
