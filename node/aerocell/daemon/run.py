@@ -39,7 +39,8 @@ from aerocell.wire import operator_pb2_grpc, peer_pb2_grpc, reports_pb2_grpc, se
 logger = logging.getLogger(__name__)
 
 ADDRESS_PERIOD_S = 5.0
-LEARNING_NICENESS = 10
+# No lower: other programs would keep training off the CPU while it holds the GIL, and delay flight.
+LEARNING_NICENESS = 3
 FAREWELL_S = 0.1  # For the announcement that this aircraft is leaving to get out.
 
 
