@@ -2,11 +2,19 @@
 
 import os
 import sqlite3
+import struct
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from aerocell.errors import file_error
 
 WAL_BYTES_MAX = 4 << 20
+# The write-ahead log's layout: sqlite.org/fileformat2.html, section 4.1.
+_WAL_HEADER_BYTES, _FRAME_HEADER_BYTES, _PAGE_BYTES = 32, 24, 4096
 
 
 class DamagedError(Exception):
@@ -40,6 +48,7 @@ def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
     database = sqlite3.connect(path, check_same_thread=False)
     try:
         found = _check_version(database, path, version)
+        database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")  # NORMAL can lose the latest commits.
         database.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_MAX}")
@@ -55,8 +64,13 @@ def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
 def read_database(path: Path, version: int) -> sqlite3.Connection:
     """A consistent view that changes no content, even while a daemon writes."""
     path.stat()  # For a plain error if it is missing.
+    log = path.with_name(f"{path.name}-wal")
+    with suppress(FileNotFoundError):
+        # Twice, as a running daemon's writes may overtake one reading.
+        if (offset := _find_rot(log)) is not None and offset == _find_rot(log):
+            raise DamagedError(f"{log.name} is altered near byte {offset}")
     # With no write-ahead log, nobody has it open. SQLite then needs no file beside it.
-    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    mode = "mode=ro" if log.exists() else "immutable=1"
     database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
     try:
         database.execute("BEGIN")
@@ -88,4 +102,56 @@ def _check_version(database: sqlite3.Connection, path: Path, version: int) -> in
         raise file_error(
             path, cause, fix="run the version of aerocell that wrote it, or a later one"
         )
+    if not found and database.execute("SELECT 1 FROM sqlite_master").fetchall():
+        raise DamagedError("its format number is erased")
     return found
+
+
+def _find_rot(log: Path) -> int | None:
+    """Where a write-ahead log is broken before its last transaction, if it is.
+
+    SQLite takes any bad frame for a write that a power cut tore, and silently drops all from there
+    on. But a transaction begins only once the one before is synced, so a sound frame that follows a
+    dropped commit shows that acknowledged writes would be forgotten.
+    """
+    with log.open("rb") as file:
+        header = file.read(_WAL_HEADER_BYTES)
+        if len(header) < _WAL_HEADER_BYTES:
+            return None
+        words = ">u4" if header[3] & 1 else "<u4"
+        salt, before = header[16:24], header[24:]
+        broken_at = None
+        if _wal_checksum(words, bytes(8), header[:24]) != before:
+            broken_at, salt, words = 0, b"", "=u4"
+        after_dropped_commit, size_bytes = False, _FRAME_HEADER_BYTES + _PAGE_BYTES
+        while len(frame := file.read(size_bytes)) == size_bytes:
+            salt, checksum = salt or frame[8:16], frame[16:24]
+            # Frames with another salt are left over from before the last checkpoint.
+            sound = frame[8:16] == salt and checksum == _wal_checksum(
+                words, before, frame[:8] + frame[_FRAME_HEADER_BYTES:]
+            )
+            if sound and after_dropped_commit:
+                return broken_at
+            if not sound and broken_at is None:
+                broken_at = file.tell() - size_bytes
+            before, after_dropped_commit = checksum, broken_at is not None and any(frame[4:8])
+    return None
+
+
+def _wal_checksum(words: str, before: bytes, data: bytes) -> bytes:
+    """SQLite adds each word to the last two sums, which weighs the words by Fibonacci numbers."""
+    values, (first, second) = np.frombuffer(data, words), struct.unpack(">2I", before)
+    weights = _fibonacci_falling(len(values) + 1)
+    sums = (
+        int(values[:-1] @ weights[2:]) + first * int(weights[2]) + second * int(weights[1]),
+        int(values @ weights[1:]) + first * int(weights[1]) + second * int(weights[0]),
+    )
+    return struct.pack(">2I", *(each % (1 << 32) for each in sums))
+
+
+@cache
+def _fibonacci_falling(count: int) -> NDArray[np.uint32]:
+    numbers = [1, 1]
+    while len(numbers) < count:
+        numbers.append((numbers[-1] + numbers[-2]) % (1 << 32))
+    return np.array(numbers[::-1], np.uint32)

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 from random import Random
@@ -73,3 +74,49 @@ def test_a_store_from_a_newer_version_is_refused_untouched(tmp_path, incarnation
     with pytest.raises(UserError, match="format 99"):
         open_or_set_aside(path, FORMAT, lambda: ConsensusStore(tmp_path))
     assert path.read_bytes() == before
+
+
+def reopened(folder):
+    return closing(open_or_set_aside(folder / FILE, FORMAT, lambda: ConsensusStore(folder)))
+
+
+def flip(path, at):
+    data = bytearray(path.read_bytes())
+    data[at] ^= 1
+    path.write_bytes(data)
+
+
+def test_a_store_whose_format_number_rots_to_zero_is_set_aside(tmp_path, incarnation):
+    flip(tmp_path / FILE, 63)
+    with reopened(tmp_path) as store:
+        assert store.incarnation != incarnation
+
+
+@pytest.mark.parametrize("earlier_writes", [0, 40])
+def test_rot_in_the_write_ahead_log_is_not_taken_for_a_torn_write(tmp_path, earlier_writes):
+    """Left to itself, SQLite goes back to before the bad frame, and the member would vote twice."""
+    (live := tmp_path / "live").mkdir()
+    log = f"{FILE}-wal"
+    with closing(ConsensusStore(live)) as store:
+        for count in range(earlier_writes):
+            store.remember(probe=b"%d" % count)
+        store._database.execute("PRAGMA wal_checkpoint")  # The log is now overwritten in place.
+        for term in range(1, 10):
+            before = (live / log).read_bytes()
+            store.save(Save(Ballot(term=term, vote="b"), Snapshot(), 1, ()), formation_id=b"f")
+        after = (live / log).read_bytes()
+        last_write = next(
+            at for at in range(len(after)) if before[at : at + 1] != after[at : at + 1]
+        )
+
+        def after_power_cut(rotten_at):
+            folder = shutil.copytree(live, tmp_path / str(rotten_at))
+            if rotten_at is not None:
+                flip(folder / log, rotten_at)
+            with reopened(folder) as again:
+                return again.incarnation == store.incarnation, again.durable.ballot.term
+
+        assert after_power_cut(None) == (True, 9)
+        assert after_power_cut(last_write + 100) == (True, 8)  # As if torn, and never answered.
+        for at in (3, 9, 17, 30, 33, 41, 50, 100, last_write // 2, last_write - 100):
+            assert after_power_cut(at) == (False, 0)
