@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import sqlite3
+import ssl
 from contextlib import closing
 
 import pytest
@@ -68,10 +69,44 @@ def test_an_edited_row_is_named(state, file, statement, words):
         StateCopy(state, None).audit()
 
 
+@pytest.mark.parametrize(
+    ("file", "script"),
+    [
+        ("ledger", "ALTER TABLE blocks ADD COLUMN note"),
+        ("ledger", "ALTER TABLE blocks RENAME TO b; CREATE VIEW blocks AS SELECT * FROM b"),
+        ("ledger", "CREATE TRIGGER t AFTER INSERT ON blocks BEGIN DELETE FROM blocks; END"),
+        ("ledger", "PRAGMA user_version = 0"),
+        ("ledger", "UPDATE blocks SET signed = CAST(signed AS TEXT)"),
+        (
+            "ledger",
+            "PRAGMA writable_schema = ON; UPDATE sqlite_master SET name = char(27), sql = 'create'",
+        ),
+        ("consensus", "DROP TABLE facts; CREATE TABLE facts AS SELECT 1"),
+    ],
+)
+def test_altered_tables_fail_in_plain_words(state, file, script):
+    with closing(sqlite3.connect(state / f"{file}.sqlite")) as database:
+        database.executescript(script)
+    with pytest.raises(UserError, match=f"{file}.sqlite") as caught:
+        StateCopy(state, None).audit()
+    assert caught.value.cause.isprintable()
+
+
+@pytest.mark.filterwarnings("ignore")  # The library remarks on some of these certificates.
+def test_an_altered_authority_fails(state):
+    path = state / "authority.pem"
+    sound = ssl.PEM_cert_to_DER_cert(path.read_text())
+    for place in [*range(0, len(sound) - 100, 7), len(sound) - 1]:
+        path.write_text(ssl.DER_cert_to_PEM_cert(flipped(sound, place)))
+        with pytest.raises(UserError, match=r"authority\.pem"):
+            StateCopy(state, None)
+
+
 def test_every_byte_of_a_block_is_covered(state):
     path = state / "ledger.sqlite"
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA wal_autocheckpoint = 1")  # Each reading checks the whole log.
         [(signed,)] = database.execute("SELECT signed FROM blocks WHERE height = 1")
         copy = StateCopy(state, None)
         for place in range(len(signed)):

@@ -11,7 +11,7 @@ from aerocell.wire.raft_pb2 import Ballot, Entry, Snapshot
 
 FILE = "consensus.sqlite"
 FORMAT = 1
-_SCHEMA = """
+SCHEMA = """
 CREATE TABLE facts (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum BLOB NOT NULL);
 CREATE TABLE entries (key INTEGER PRIMARY KEY, value BLOB NOT NULL, checksum BLOB NOT NULL)
 """
@@ -19,7 +19,7 @@ CREATE TABLE entries (key INTEGER PRIMARY KEY, value BLOB NOT NULL, checksum BLO
 
 class ConsensusStore:
     def __init__(self, folder: Path) -> None:
-        self._database = open_database(folder / FILE, _SCHEMA, FORMAT)
+        self._database = open_database(folder / FILE, SCHEMA, FORMAT)
         try:
             self.facts, self.durable = read_state(self._database)
             if not self.facts:

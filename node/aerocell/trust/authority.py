@@ -35,7 +35,7 @@ class Authority:
     def load(cls, path: Path) -> "Authority":
         try:
             return cls(path.read_bytes())
-        except ValueError:
+        except (ValueError, TypeError, KeyError, x509.InvalidVersion):
             fix = "use the authority.pem that `aerocell fleet init` made"
             raise file_error(path, "not a fleet authority's certificate", fix=fix) from None
 

@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+
 from aerocell.consensus import store as consensus
 from aerocell.daemon import flight_memory
 from aerocell.errors import file_error
@@ -13,11 +15,13 @@ from aerocell.ledger import chain
 from aerocell.ledger.files import FOLDER, ModelFiles, hashes_of
 from aerocell.ledger.record import Record
 from aerocell.ledger.rules import check_block
+from aerocell.rpc.display import printable
 from aerocell.storage import DamagedError, read_database
 from aerocell.trust.authority import Authority
 from aerocell.trust.credentials import AUTHORITY_FILE
 
 HEAL = "distrust this copy and use another aircraft's; a daemon heals its own when it starts"
+CAUSE_LENGTH_MAX = 200  # SQLite quotes the whole of a row that it cannot decode.
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,22 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (DamagedError, sqlite3.Error, UnicodeDecodeError) as error:
-        raise file_error(path, str(error), fix=HEAL) from None
+        raise file_error(path, printable(str(error))[:CAUSE_LENGTH_MAX], fix=HEAL) from None
+
+
+@contextmanager
+def _reading(path: Path, schema: str, version: int) -> Iterator[sqlite3.Connection]:
+    """A view or a trigger could show us other rows than it shows the daemon, or change them."""
+    query = "SELECT type, name, sql FROM sqlite_master ORDER BY name"
+    with closing(sqlite3.connect(":memory:")) as blank:
+        expected = blank.executescript(schema).execute(query).fetchall()
+    with _blaming(path), closing(read_database(path, version)) as database:
+        if not (found := database.execute(query).fetchall()):
+            fix = f"stop the daemon before you copy it, or copy {path.name}-wal with it"
+            raise file_error(path, "it is empty", fix=fix)
+        if found != expected:
+            raise DamagedError("its tables are not those that aerocell made")
+        yield database
 
 
 class StateCopy:
@@ -43,12 +62,12 @@ class StateCopy:
                 folder, f"holds no {chain.FILE}", fix="name one aircraft's state folder"
             )
         self.folder, self.files = folder, ModelFiles(folder)
-        self._authority = Authority.load(authority_path or folder / AUTHORITY_FILE)
+        self._authority = _load_authority(authority_path or folder / AUTHORITY_FILE)
 
     def records(self) -> Iterator[Record]:
         """Oldest first. Raises UserError at the first block that is altered or breaks a rule."""
         path, parent = self.folder / chain.FILE, None
-        with _blaming(path), closing(read_database(path, chain.FORMAT)) as database:
+        with _reading(path, chain.SCHEMA, chain.FORMAT) as database:
             for height, data in enumerate(
                 chain.walk_chain(database, self._authority),
                 chain.read_extent(database, self._authority).first_height,
@@ -84,7 +103,7 @@ class StateCopy:
 
     def _check_other_blocks(self) -> int:
         path = self.folder / chain.FILE
-        with _blaming(path), closing(read_database(path, chain.FORMAT)) as database:
+        with _reading(path, chain.SCHEMA, chain.FORMAT) as database:
             _check_structure(database)
             for row in database.execute("SELECT * FROM set_aside UNION ALL SELECT * FROM staged"):
                 chain.check_row(row[0], row[1], row[2], self._authority)
@@ -93,12 +112,22 @@ class StateCopy:
     def _check_memories(self) -> None:
         """A copy made for an auditor may leave these out."""
         if (path := self.folder / consensus.FILE).exists():
-            with _blaming(path), closing(read_database(path, consensus.FORMAT)) as database:
+            with _reading(path, consensus.SCHEMA, consensus.FORMAT) as database:
                 _check_structure(database)
                 consensus.read_state(database)
         if (path := self.folder / flight_memory.FILE).exists():
             with _blaming(path):
                 flight_memory.read_memory(path)
+
+
+def _load_authority(path: Path) -> Authority:
+    authority = Authority.load(path)
+    try:
+        for certificate in authority.certificates:
+            certificate.verify_directly_issued_by(certificate)
+    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
+        raise file_error(path, "it is altered", fix="give your own copy with --authority") from None
+    return authority
 
 
 def _check_structure(database: sqlite3.Connection) -> None:
