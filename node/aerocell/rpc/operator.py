@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import grpc
 
 from aerocell.errors import UserError
+from aerocell.rpc.display import printable
 from aerocell.rpc.transport import Dialler, chunks
 from aerocell.wire.operator_pb2 import BundlePart, Status, StatusRequest
 from aerocell.wire.operator_pb2_grpc import OperatorStub
@@ -30,7 +31,7 @@ def explained(address: str) -> Iterator[None]:
         yield
     except grpc.aio.AioRpcError as error:
         fix = _FIXES.get(error.code(), "see that aircraft's log, and try again")
-        raise UserError(f"{address}: {error.details()}", fix) from None
+        raise UserError(printable(f"{address}: {error.details()}"), fix) from None
 
 
 async def get_status(dialler: Dialler, address: str) -> Status:
