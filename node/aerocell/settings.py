@@ -37,7 +37,9 @@ def read_settings(path: Path, kind: type[Loaded]) -> Loaded:
         cause = str(error).replace("`$.", "`")
         plain = re.sub(r"Expected `str` matching regex .* - at", "Malformed text at", cause)
         raise file_error(path, plain, fix=_suggest(cause, kind)) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except msgspec.DecodeError as error:
+        raise file_error(path, f"not valid TOML: {error}", fix="correct that line") from None
+    except (UnicodeDecodeError, RecursionError) as error:
         raise file_error(path, f"not valid TOML: {error}", fix="save it as UTF-8 TOML") from None
 
 

@@ -33,7 +33,7 @@ def refusal(config):
     [
         ("steps", "stpes", "rename it to `steps`"),
         ("steps = 2", "steps = -1", "learning.steps"),
-        ("steps = 2", "steps = 2\nsteps = 3", "not valid TOML"),
+        ("steps = 2", "steps = 2\nsteps = 3", "correct that line"),
         ("steps = 2", 'provider = "tensorrt"', "provider is not available"),
         ("steps = 2", 'model = "gone.bundle"', "gone.bundle"),
         ("ground_amsl_m = 0.0", "", "add the key `ground_amsl_m`"),
