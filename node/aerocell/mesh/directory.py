@@ -108,7 +108,12 @@ class Directory:
         if not founding and signer.role is not Role.OPERATOR:
             raise UntrustedError("only an operator gives orders")
         # A formation outlives its signer's key, and a newcomer must still be able to join it.
-        if not (stored or founding or (order.HasField("formation") and self.formation is None)):
+        outlives = order.HasField("formation") and self.formation is None
+        # So does a roster. One that has lost its orders but not its ledger takes them as a newcomer
+        # would, before the revocation; otherwise it alone would go back to its config's roster.
+        if order.HasField("roster") and self.roster is None:
+            outlives = not signer.is_revoked(self.revocations)
+        if not (stored or founding or outlives):
             self.check_not_revoked(signer)
         if stored and founding and self.formation and not self.formation.order.formation.number:
             self.formation = None  # A peer told of another founding before the disk was read.

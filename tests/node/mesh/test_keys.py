@@ -102,6 +102,26 @@ async def test_a_formation_outlives_the_key_that_ordered_it(fleet_of):
         await fleet.rounds(3)
 
 
+async def test_a_roster_outlives_the_key_that_ordered_it(fleet_of):
+    async with fleet_of(3) as fleet:
+        via, victim, _ = fleet.aircraft
+        fleet.order(via, Order(roster=Order.Roster(number=1, names=[via.name, victim.name])))
+        former, fleet.operator = fleet.operator, fleet.enrol("next", Role.OPERATOR)
+        revoke(fleet, via, former.identity.key_id)
+        await fleet.rounds(2)
+        await victim.land()
+        victim.card.rot("consensus.sqlite")
+        fleet.air.split({victim.name})
+        await victim.start()
+        await fleet.until(lambda: victim.node.context.directory.revoked, "it reads its ledger")
+        fleet.air.split(())
+        await fleet.rounds(2)
+        assert victim.node.context.directory.roster == via.node.context.directory.roster
+        late = former.sign(Order(roster=Order.Roster(number=2, names=[victim.name])))
+        with pytest.raises(UntrustedError):
+            victim.node.receive(via.name, Envelope(order=late))
+
+
 async def test_a_member_cannot_revoke_keys_by_offering_a_chain_of_its_own(fleet_of, caplog):
     async with fleet_of(3) as fleet:
         victim, liar = others(fleet, await leader_of(fleet))
