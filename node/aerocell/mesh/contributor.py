@@ -91,7 +91,7 @@ class Contributor:
         if not await self._models.fetch(model, last.signer.name):
             return False
         before = Block() if self._judged is None else self._judged.block
-        ordered = before.installed_height != last.block.installed_height
+        ordered = self._learner.installed_height != last.block.installed_height
         if model != before.model or ordered:
             other_bundle = model.bundle_hash != self._learner.flying.bundle_hash
             bundle = await self._models.read(model.bundle_hash) if other_bundle else None
@@ -103,7 +103,7 @@ class Contributor:
             self.judgement = await context.workers.learning.run(
                 self._learner.consider, model, bundle, weights, self._tracks(), ordered=ordered
             )
-            self._base = weights
+            self._base, self._learner.installed_height = weights, last.block.installed_height
         self._judged = last
         if not self._models.holds(self._learner.flying):
             # It prefers the model that it started with, which a rollback may now name.

@@ -31,6 +31,7 @@ class Learner:
         self._provider, self._rng = provider, rng
         self.first_bundle = bundle
         self.flying = name_model(bundle)
+        self.installed_height = 0  # Of the last operator's install that it has obeyed.
         self._flown: Floats32
         self._best: Floats32  # The best that it has flown.
         self._load(bundle)

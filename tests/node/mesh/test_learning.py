@@ -12,7 +12,7 @@ from aerocell.wire.peer_pb2 import Question
 from aerocell.wire.trust_pb2 import Order
 from aerocell_tools.stress.fleet.fleet import QUICK_ROUNDS, launch, made_up_tracks
 from aerocell_tools.stress.fleet.liars import lie_as_leader, lie_in_updates
-from tests.fleets import answers_in, audit, blocks_of, faults_of, leader_of, others
+from tests.fleets import answers_in, audit, blocks_of, faults_of, leader_of, others, reform
 
 
 def install(fleet, via, model):
@@ -121,6 +121,22 @@ async def test_a_refused_model_is_never_flown_nor_built_on_and_its_signer_is_pas
         assert liar.name not in {each.signer.name for each in later}
         assert all(answer.base != bad for each in later for _, answer in each.answers)
         audit(fleet, honest)
+
+
+async def test_an_old_install_does_not_make_a_refused_model_an_order(fleet_of):
+    """Re-forming, like a disk that fails for a moment, starts an aircraft's roles afresh."""
+    async with fleet_of(3) as fleet:
+        via = fleet.aircraft[0]
+        install(fleet, via, via.last.block.model)
+        await fleet.rounds(2)
+        assert via.last.block.installed_height
+        liar = await leader_of(fleet)
+        honest, good = others(fleet, liar)[0], liar.last.block.model
+        lie_as_leader(liar, lambda base, step: base * 3)
+        await fleet.until(lambda: "refused" in faults_of(honest), "it is refused")
+        reform(fleet, fleet.aircraft)
+        await fleet.until(lambda: blocks_of(fleet, Block.ROLLBACK), "a rollback", within_s=10)
+        assert honest.node.learner.flying == good
 
 
 async def test_leaders_cannot_worsen_the_model_by_steps_too_small_to_refuse():
