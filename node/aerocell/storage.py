@@ -61,8 +61,11 @@ def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
     return database
 
 
-def read_database(path: Path, version: int) -> sqlite3.Connection:
-    """A consistent view that changes no content, even while a daemon writes."""
+def read_database(path: Path, version: int, *, alone: bool = False) -> sqlite3.Connection:
+    """A consistent view that changes no content, even while a daemon writes.
+
+    A caller that is `alone` with the file needs no shared index beside it, and so no free space.
+    """
     path.stat()  # For a plain error if it is missing.
     log = path.with_name(f"{path.name}-wal")
     with suppress(FileNotFoundError):
@@ -71,8 +74,11 @@ def read_database(path: Path, version: int) -> sqlite3.Connection:
             raise DamagedError(f"{log.name} is altered near byte {offset}")
     # With no write-ahead log, nobody has it open. SQLite then needs no file beside it.
     mode = "mode=ro" if log.exists() else "immutable=1"
-    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
+    unlocked = "&vfs=unix-none" if alone else ""
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}{unlocked}", uri=True)
     try:
+        if alone:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
         database.execute("BEGIN")
         _check_version(database, path, version)
     except BaseException:

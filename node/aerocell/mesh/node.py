@@ -23,7 +23,7 @@ from aerocell.mesh.leader import Leader
 from aerocell.mesh.learner import Learner
 from aerocell.mesh.models import Models
 from aerocell.mesh.network import NoAnswerError
-from aerocell.mesh.recovery import open_or_set_aside
+from aerocell.mesh.recovery import open_or_set_aside, read_news
 from aerocell.mesh.replica import Replica
 from aerocell.predictor.bundle import Bundle
 from aerocell.storage import DamagedError, is_damage
@@ -110,12 +110,17 @@ class MeshNode:
 
     async def _survive_the_disk(self) -> None:
         """While a write fails, this aircraft promises nothing. It flies on, and tries again."""
-        context = self.context
+        context, recalled = self.context, False
         while True:
             try:
                 await self._work_from_disk()
             except (OSError, sqlite3.Error, DamagedError, UntrustedError) as error:
                 context.faults.report("storage", f"{error}; not voting until it works again")
+                if not recalled:  # Revocations and the roster hold, even if nothing can be written.
+                    news = await context.workers.consensus_disk.run(read_news, context.folder)
+                    context.directory.add_news(news, stored=True)
+                    context.changes.notify()
+                    recalled = True
                 self.gossip.announce(leaving=True)
                 await asyncio.sleep(REOPEN_S)
 

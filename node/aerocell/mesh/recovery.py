@@ -8,7 +8,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from aerocell.consensus import store as consensus
 from aerocell.storage import DamagedError, quarantine_database, read_database
+from aerocell.wire.peer_pb2 import News
 
 logger = logging.getLogger(__name__)
 
@@ -36,3 +38,14 @@ def open_or_set_aside(path: Path, version: int, opener: Callable[[], Store]) -> 
         logger.error("%s is damaged (%s); it is set aside, and will heal from peers", path, error)
         quarantine_database(path)
         return opener()
+
+
+def read_news(folder: Path) -> News:
+    """The stored orders and announcements, or none. It needs no write to succeed."""
+    path = folder / consensus.FILE
+    try:
+        with closing(read_database(path, consensus.FORMAT, alone=True)) as database:
+            facts, _ = consensus.read_state(database)
+    except (OSError, DamagedError, sqlite3.Error, ValueError, LookupError, TypeError):
+        return News()
+    return News.FromString(facts.get("news", b""))

@@ -9,7 +9,7 @@ from aerocell.wire.ledger_pb2 import Block
 from aerocell.wire.peer_pb2 import Blocks, Envelope
 from aerocell.wire.raft_pb2 import Entry, RaftMessage, Snapshot
 from aerocell.wire.trust_pb2 import Order
-from tests.fleets import answers_in, audit, leader_of, others, reform, revoke
+from tests.fleets import answers_in, audit, faults_of, leader_of, others, reform, revoke
 
 
 def key_of(aircraft):
@@ -47,6 +47,29 @@ async def test_a_revocation_crosses_hops_with_no_quorum_and_outlasts_a_restart(f
         await far.start()
         await fleet.fly(0.1)
         assert far.node.context.directory.revoked == {key_of(grounded[0])}
+
+
+@pytest.mark.parametrize("landed", [True, False])
+async def test_orders_outlast_a_restart_with_a_full_disk(fleet_of, landed):
+    async with fleet_of(3) as fleet:
+        via, lost, _ = fleet.aircraft
+        fleet.order(via, Order(roster=Order.Roster(number=1, names=[via.name])))
+        revoke(fleet, via, key_of(lost))
+        await fleet.rounds(1, others(fleet, lost))
+        if landed:
+            await via.land()
+        else:
+            via.cut_power()
+            await via.stopped()
+            via.card.power_on()
+        fleet.air.split({via.name, lost.name})
+        via.card.full = True
+        await via.start()
+        await fleet.until(lambda: "not voting" in faults_of(via), "it finds its disk full")
+        await fleet.fly(1)
+        directory = via.node.context.directory
+        assert directory.revoked == {key_of(lost)}
+        assert directory.roster.order.roster.names == [via.name]
 
 
 async def test_only_a_valid_operator_gives_orders(fleet_of):
