@@ -61,7 +61,8 @@ def open_block(data: bytes, authority: Authority) -> tuple[Signed, Identity, Blo
 
 
 def head_of(signed: Signed, block: Block) -> Head:
-    return Head(height=block.parent.height + 1, hash=digest(signed.body))
+    """The hash covers the certificate, or any aircraft could re-sign a block as its own."""
+    return Head(height=block.parent.height + 1, hash=digest(signed.certificate + signed.body))
 
 
 def head_after(record: Record | None) -> Head:

@@ -103,3 +103,8 @@ def test_padding_does_not_pass_into_later_blocks(chain):
 @pytest.mark.parametrize(("voters", "names"), [(9, "abcd"), (5, "cd"), (3, "d"), (2, "")])
 def test_only_a_minority_is_barred_however_the_fleet_shrinks(voters, names):
     assert barred(Succession(passed_over="abcd"), voters) == list(names)
+
+
+def test_a_block_signed_again_by_another_is_another_block(chain):
+    block = chain.next_round()
+    assert chain.sign(block, "a").head != chain.sign(block, "b").head
