@@ -19,7 +19,10 @@ def monotonic_s() -> float:
 
 
 async def race(*work: Awaitable[object]) -> None:
-    """Run until one ends, then cancel the rest and wait for them. Its exception is passed on."""
+    """Run until one ends, then cancel the rest and wait for them. Its exception is passed on.
+
+    Work that something else cancels, as gRPC does when a channel closes, has merely ended.
+    """
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -28,7 +31,8 @@ async def race(*work: Awaitable[object]) -> None:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
-        task.result()
+        if not task.cancelled():
+            task.result()
 
 
 class Changes:
