@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from google.protobuf.message import DecodeError
 
 from aerocell.mesh.context import Context
-from aerocell.mesh.network import Contact, NoAnswerError
+from aerocell.mesh.network import Contact, DistrustedError, NoAnswerError
 from aerocell.mesh.settings import AIRCRAFT_MAX
 from aerocell.tasks import Throttle, monotonic_s, race
 from aerocell.trust.identity import Role, UntrustedError
@@ -199,9 +199,14 @@ class Gossip:
             reply = await self._context.network.ask(
                 contact, Question(hello=hello), timeout_s=HELLO_TIMEOUT_S, bytes_max=NEWS_BYTES_MAX
             )
+            self._context.faults.clear("key")
             if reply:
                 self._directory.add_news(News.FromString(reply))
                 self._context.changes.notify()
+        except DistrustedError as error:
+            self._context.faults.report(
+                "key", f"peers refuse it: {str(error)[:200]}; enrol a new one"
+            )
         except (NoAnswerError, DecodeError) as error:
             logger.info("no greeting from %s: %s", contact.address, error)
         finally:

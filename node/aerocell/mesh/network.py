@@ -11,6 +11,10 @@ class NoAnswerError(Exception):
     """The peer is out of reach, too slow, or declines."""
 
 
+class DistrustedError(NoAnswerError):
+    """The peer does not accept this aircraft's key."""
+
+
 @dataclass(frozen=True)
 class Contact:
     address: str

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import grpc
 
-from aerocell.mesh.network import Contact, NoAnswerError
+from aerocell.mesh.network import Contact, DistrustedError, NoAnswerError
 from aerocell.rpc.transport import Dialler
 from aerocell.tasks import Changes, monotonic_s, race
 from aerocell.trust.identity import tls_name_of_key
@@ -127,7 +127,8 @@ async def _ask(
             if bytes_max < 0:
                 raise NoAnswerError("the answer is too long")
     except grpc.aio.AioRpcError as error:
-        raise NoAnswerError(error.details()) from None
+        distrusted = error.code() is grpc.StatusCode.UNAUTHENTICATED
+        raise (DistrustedError if distrusted else NoAnswerError)(error.details()) from None
     finally:
         call.cancel()
     return b"".join(parts)

@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Block(_message.Message):
-    """Signed by its leader. Its hash is the SHA-256 of its body."""
+    """Signed by its leader. Its hash is the SHA-256 of its signer's certificate, then its body."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -111,6 +111,7 @@ def test_an_aircraft_joins_leaves_returns_and_is_revoked(fleet, aerocell):
     fleet.wait_for_voters(*fleet.founders)
     until(lambda: key_id in fleet.status("uav-2").learning.revoked)
     until(lambda: not any(peer.linked for peer in fleet.status("uav-4").peers))
+    until(lambda: "revoked" in "".join(fleet.status("uav-4").faults))
     fleet.wait_for_rounds(1, *fleet.founders)
     assert "uav-4" not in [who.name for who, _ in records(fleet, "uav-2")[-1].answers]
     shown = json.loads(aerocell("fleet", "status", "--json", *fleet.via("uav-2")).stdout)

@@ -60,6 +60,17 @@ def test_keys_are_never_overwritten_and_names_are_checked(tmp_path):
         request_certificate(tmp_path / "b", "../b")
 
 
+def test_a_key_keeps_its_role_and_a_damaged_list_is_named(tmp_path):
+    member(tmp_path)
+    issuer = Issuer(tmp_path / "authority")
+    with pytest.raises(UserError, match="already certified as aircraft"):
+        issuer.certify(tmp_path / "a" / "request.pem", Role.CONTROLLER)
+    Credentials.load(tmp_path / "a", Role.AIRCRAFT)
+    (issuer.folder / "issued.pem").write_text("rot")
+    with pytest.raises(UserError, match=r"issued\.pem.*damaged"):
+        issuer.issued()
+
+
 def test_only_the_call_that_an_update_is_sealed_to_opens_it():
     call = Unsealer()
     sealed = seal(b"the weights", call.public_key)

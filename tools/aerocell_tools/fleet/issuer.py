@@ -61,6 +61,11 @@ class Issuer:
     def certify(self, request_path: Path, role: Role) -> Identity:
         """Writes the certificate, and the authority's, beside the request."""
         name, key = _read_request(request_path)
+        for earlier in self.issued():
+            if earlier.key_id == key_id_of(key) and earlier.role is not role:
+                cause = f"its key is already certified as {earlier.role.value}"
+                fix = f"run `aerocelld keygen` in another folder for the {role.value}"
+                raise file_error(request_path, cause, fix=fix)
         serves = [ExtendedKeyUsageOID.SERVER_AUTH] if role is Role.AIRCRAFT else []
         subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
         certificate = (
@@ -89,8 +94,12 @@ class Issuer:
 
     def issued(self) -> list[Identity]:
         path = self.folder / ISSUED_FILE
-        certificates = x509.load_pem_x509_certificates(path.read_bytes()) if path.exists() else []
-        return [self.authority.identify(each.public_bytes(Encoding.DER)) for each in certificates]
+        try:
+            found = x509.load_pem_x509_certificates(path.read_bytes()) if path.exists() else []
+            return [self.authority.identify(each.public_bytes(Encoding.DER)) for each in found]
+        except ValueError:
+            fix = "restore it from a backup, or delete it to start a new list"
+            raise file_error(path, "the list of certificates is damaged", fix=fix) from None
 
 
 def _key_path(folder: Path, generation: int) -> Path:
