@@ -18,13 +18,25 @@ def small(tmp_path):
     return "simulate", "--scenario", tmp_path / "test.toml", "--minutes", 3
 
 
-def test_figures_agree_with_the_independent_scorer(aerocell, shared, cabs_folder, tmp_path):
+@pytest.fixture
+def afternoon(cabs_folder, tmp_path):
+    """The cabs from 13:07 to 15:53 UTC on 28 May. Reading all their weeks would take longest."""
+    (folder := tmp_path / "cabs").mkdir()
+    for path in cabs_folder.glob("new_*.txt"):
+        rows = path.read_bytes()
+        if (first := rows.find(b" 121198")) >= 0:
+            start, end = rows.rfind(b"\n", 0, first) + 1, rows.rfind(b" 121198") + 12
+            (folder / path.name).write_bytes(rows[start:end])
+    return folder
+
+
+def test_figures_agree_with_the_independent_scorer(aerocell, shared, afternoon, tmp_path):
     track = tmp_path / "track.csv"
-    traces = "--traces", cabs_folder, "--start", "2008-05-28T15:00Z"
+    traces = "--traces", afternoon, "--start", "2008-05-28T15:00Z"
     ours = json.loads(
         aerocell("simulate", *traces, "--minutes", 15, "--track", track, "--json").stdout
     )
-    scorer = [sys.executable, shared / "score/score_track.py", cabs_folder, track]
+    scorer = [sys.executable, shared / "score/score_track.py", afternoon, track]
     scored = json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
     assert {name: ours[name] for name in scored["track"]} == pytest.approx(
         scored["track"], rel=2e-3

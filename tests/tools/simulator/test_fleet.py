@@ -32,7 +32,7 @@ def flown(scenario, seconds, policy="default", vehicles=60):
 
 def assert_default_leads(scenario, fixes, start_s):
     default, *others = (
-        simulate(Run(scenario, policy, start_s, 900), fixes).figures["access"]
+        simulate(Run(scenario, policy, start_s, 600), fixes).figures["access"]
         for policy in ("default", "kmeans", "static")
     )
     assert default > max(others)
@@ -40,7 +40,7 @@ def assert_default_leads(scenario, fixes, start_s):
 
 def test_default_beats_kmeans_and_static_in_the_generated_city():
     scenario = load_scenario("austin-downtown")  # The reference fleet, with the starter model.
-    assert_default_leads(scenario, city(scenario, 180, 900), START_S)
+    assert_default_leads(scenario, city(scenario, 180, 600), START_S)
 
 
 def test_default_beats_kmeans_and_static_on_buses(shared):

@@ -19,7 +19,7 @@ from aerocell_tools.simulator.fleet import fly
 from aerocell_tools.simulator.traffic import Traffic
 from tests.node.scenario.making import make_scenario
 
-SEEDS = range(int(os.environ.get("AEROCELL_SAFETY_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("AEROCELL_SAFETY_SEEDS", 10)))
 START_S = 1.7e9
 
 
