@@ -15,6 +15,7 @@ from aerocell.errors import file_error
 from aerocell.geo import LocalFrame
 from aerocell_tools.options import format_time, iso_time, within
 from aerocell_tools.traces import ReadOptions, Traces, read_traces
+from aerocell_tools.traces.report import Report
 from aerocell_tools.traces.tables.times import UNITS_PER_SECOND
 from aerocell_tools.traces.tables.written import DATE_ORDERS
 
@@ -108,7 +109,7 @@ def read_from_arguments(
     return traces
 
 
-def print_notices(traces: Traces) -> None:
+def print_notices(traces: Traces | Report) -> None:
     for reason, count in traces.dropped.items():
         example = f", first at {traces.examples[reason]}" if reason in traces.examples else ""
         print(f"dropped {count:,} of {traces.rows:,} rows: {reason}{example}", file=sys.stderr)

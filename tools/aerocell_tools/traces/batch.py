@@ -1,7 +1,5 @@
 """Turns files of one layout into columns of valid fixes, with a reason for each row left out."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timezone
 from typing import Any
@@ -11,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aerocell.arrays import Bools, Floats
-from aerocell.errors import UserError, file_error
+from aerocell.errors import file_error
 from aerocell.geo import LocalFrame, wrap_longitude
 from aerocell.tracks.fixes import on_earth
 from aerocell_tools.traces.checks import check_row_numbers
@@ -22,13 +20,13 @@ from aerocell_tools.traces.positions import position_fields, read_coordinates
 from aerocell_tools.traces.report import Report
 from aerocell_tools.traces.tables.cells import is_blank
 from aerocell_tools.traces.tables.scan import Field, Rows, scan
+from aerocell_tools.traces.tables.sieve import TABLE_FIXES, Sieve
 from aerocell_tools.traces.tables.sources import Scratch
-from aerocell_tools.traces.tables.table import Column, Table
+from aerocell_tools.traces.tables.table import Table
 from aerocell_tools.traces.tables.times import (
-    Spelling,
     TimeOptions,
     TimeReader,
-    shown_time,
+    time_column,
     time_fields,
 )
 
@@ -36,8 +34,7 @@ TOTALS = {"total", "totals", "grand total"}
 OFFSET_M_MAX = 500_000  # From the origin. A flat map does not reach further.
 # A few such rows are dropped. If most rows are such, the file is being misread.
 FIX_FOR = {
-    "too_many_cells": "quote the cells that hold the delimiter, and give every column a heading",
-    "bad_time": "write times like 2008-05-29T15:00:00Z, or see --time-column and --time-unit",
+    **TABLE_FIXES,
     "bad_position": "write plain numbers, or name the right --lat-column and --lon-column",
     "lat_lon_swapped": "latitude and longitude look swapped; add or remove --swap-lat-lon",
     "out_of_range": "give WGS 84 degrees, or columns x and y in metres from an --origin",
@@ -53,32 +50,6 @@ class Batch:
     time_s: Floats
     latitude_deg: Floats
     longitude_deg: Floats
-
-
-class _Sieve:
-    """Gives each bad row the first reason that applies to it."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self.kept = ~rows.empty
-        self.total = int(np.count_nonzero(self.kept))
-        self.dropped: Counter[str] = Counter()
-        self.examples: dict[str, str] = {}
-
-    def drop(self, reason: str, fails: Bools, describe: Callable[[int], str]) -> None:
-        fails = fails & self.kept
-        if count := int(np.count_nonzero(fails)):
-            first = int(np.argmax(fails))
-            self.dropped[reason] += count
-            self.examples.setdefault(reason, f"{self._rows.place(first)}: {describe(first)}")
-            self.kept &= ~fails
-
-    def refuse_if_misread(self) -> None:
-        faults = {reason: count for reason, count in self.dropped.items() if reason in FIX_FOR}
-        if sum(faults.values()) > np.count_nonzero(self.kept):
-            worst = max(faults, key=faults.__getitem__)
-            share = f"{faults[worst]:,} of {self.total:,} rows are like this"
-            raise UserError(f"{self.examples[worst]}; {share}", FIX_FOR[worst])
 
 
 class BatchReader:
@@ -98,7 +69,7 @@ class BatchReader:
     def read(self, files: list[TraceFile]) -> Batch:
         table, layout = files[0].table, files[0].layout
         frame = self._frame_for(table, layout)
-        fields, spelling = time_fields(*_time_column(table, layout))
+        fields, spelling = time_fields(*time_column(table, layout.time, layout.date))
         fields["lat"], fields["lon"] = position_fields(table, layout)
         if isinstance(layout.vehicle, int):
             fields["vehicle"] = Field(table.columns[layout.vehicle].text_sql)
@@ -106,9 +77,7 @@ class BatchReader:
         for file in files:
             self._scratch.discard(file.table.source.path)
 
-        sieve = _Sieve(rows)
-        sieve.drop("too_many_cells", rows.too_long, lambda _: "more cells than there are columns")
-        sieve.drop("cut_short", rows.cut_short, lambda _: "the file ends in the middle of a row")
+        sieve = Sieve(rows)
         names, vehicle = _read_vehicles(rows, layout)
         if isinstance(layout.vehicle, int) and table.has_own_lines:
             nameless = np.array([is_blank(name) for name in names], bool)[vehicle]
@@ -116,9 +85,11 @@ class BatchReader:
             totals = np.array([name.lower() in TOTALS for name in names], bool)[vehicle]
             sieve.drop("totals", totals, lambda _: "a row of totals")
 
-        time_s = self._read_times(rows, layout, spelling, sieve)
+        times = self._time_reader(layout).read(rows, spelling)
+        sieve.drop_untimed(times)
+        time_s = times.time_s
         latitude_deg, longitude_deg = self._read_positions(rows, frame, sieve)
-        sieve.refuse_if_misread()
+        sieve.refuse_if_misread(FIX_FOR)
 
         if isinstance(layout.vehicle, int) and table.has_own_lines:
             # Row numbers begin again in each file, so one file is judged alone.
@@ -162,19 +133,8 @@ class BatchReader:
             wanted = replace(wanted, zone=given.timezone or timezone.utc)
         return self._time_readers.setdefault(wanted, TimeReader(wanted, self._report.note))
 
-    def _read_times(self, rows: Rows, layout: Layout, spelling: Spelling, sieve: _Sieve) -> Floats:
-        times = self._time_reader(layout).read(rows, spelling)
-
-        def drop(reason: str, fails: Bools, problem: str) -> None:
-            sieve.drop(reason, fails, lambda row: f"the time {shown_time(rows, row)} {problem}")
-
-        drop("no_time", rows.cells["time"].blank(), "is not given")
-        drop("clock_change", times.clock_change, "is repeated or skipped as the clocks change")
-        drop("bad_time", np.isnan(times.time_s), "cannot be read, or is not in 1970 to 2100")
-        return times.time_s
-
     def _read_positions(
-        self, rows: Rows, frame: LocalFrame | None, sieve: _Sieve
+        self, rows: Rows, frame: LocalFrame | None, sieve: Sieve
     ) -> tuple[Floats, Floats]:
         first, second = rows.cells["lat"], rows.cells["lon"]
         if self._options.swap_lat_lon:
@@ -203,17 +163,6 @@ class BatchReader:
             east[east_of_180] = wrap_longitude(east[east_of_180])
             drop("out_of_range", ~on_earth(north, east), "not on Earth")
         return north, east
-
-
-def _time_column(table: Table, layout: Layout) -> tuple[Column, list[str]]:
-    """The column and its sample, with the date joined on if that stands apart."""
-    time = table.columns[layout.time]
-    if layout.date is None:
-        return time, table.cells(layout.time)
-    # A date that has passed through a spreadsheet or a data frame may have gained a midnight.
-    date_sql = f"regexp_replace({table.columns[layout.date].text_sql}, '[T ]00:00:00$', '')"
-    joined = Column(time.name, f"{date_sql} || ' ' || {time.text_sql}")
-    return joined, [f"{row[layout.date]} {row[layout.time]}" for row in table.sample]
 
 
 def _read_vehicles(rows: Rows, layout: Layout) -> tuple[list[str], NDArray[np.integer[Any]]]:

@@ -157,12 +157,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
             f"no column was recognised for {', '.join(missing)}; {list_columns(table)}",
             fix="give names or numbers with " + ", ".join(f"--{role}-column" for role in missing),
         )
-    # A small number beside a date is a time of day too, such as 150000.
-    of_day = CLOCK if options.time_unit else CLOCK + r"|\d{1,6}(\.\d+)?"
-    if date is None and mostly(of_day, table.cells(time)):
-        date = find_column(table, "date", None, DATE_NAMES)
-        date = None if date == time else date
-
+    date = find_date_apart(table, time, options) if date is None else date
     layout = Layout("table" if table.dialect else "Parquet", vehicle, time, lat, lon, date)
     said = set(re.findall(r"[a-z]+", table.names[time].lower()))
     layout = replace(
@@ -180,6 +175,15 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         in_degrees = look_like_degrees(table.cells(lon), table.cells(lat))
         return replace(layout, in_metres=not in_degrees, order_assumed=in_degrees)
     return layout
+
+
+def find_date_apart(table: Table, time: int, options: ReadOptions) -> int | None:
+    # A small number beside a date is a time of day too, such as 150000.
+    of_day = CLOCK if options.time_unit else CLOCK + r"|\d{1,6}(\.\d+)?"
+    if not mostly(of_day, table.cells(time)):
+        return None
+    date = find_column(table, "date", None, DATE_NAMES)
+    return None if date == time else date
 
 
 def find_vehicle(table: Table, options: ReadOptions) -> int | Naming:

@@ -1,11 +1,12 @@
 """Reads a file, folder or archive of traces, in any format."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from aerocell.errors import UserError, describe_os_error, file_error
 from aerocell.tracks.fixes import Fixes
@@ -18,12 +19,14 @@ from aerocell_tools.traces.options import ReadOptions
 from aerocell_tools.traces.report import Report
 from aerocell_tools.traces.tables.cells import printable
 from aerocell_tools.traces.tables.database import connect
-from aerocell_tools.traces.tables.sources import Scratch, Sources
+from aerocell_tools.traces.tables.sources import Scratch, Source, Sources
 from aerocell_tools.traces.tables.table import OtherContent
 
 BATCH_BYTES = 24 << 20
 BATCH_FILES_MAX = 500
 DEFAULTS = ReadOptions()
+
+File = TypeVar("File")
 
 
 @dataclass(frozen=True)
@@ -97,9 +100,8 @@ def _read_into(merger: Merger, path: Path, options: ReadOptions, report: Report)
         reader = BatchReader(options, report, scratch, database.cursor())
         # One batch is parsed while the next is unpacked.
         parsing: Future[None] | None = None
-        for files in _batches(
-            _open_all(path, scratch, FileOpener(options, scratch, database), report)
-        ):
+        opener = FileOpener(options, scratch, database)
+        for files in _batches(open_all(path, scratch, opener.open, report, "traces")):
             kinds.setdefault(files[0].layout, files[0])
             if parsing:
                 parsing.result()
@@ -109,14 +111,15 @@ def _read_into(merger: Merger, path: Path, options: ReadOptions, report: Report)
     return list(kinds.values())
 
 
-def _open_all(
-    path: Path, scratch: Scratch, opener: FileOpener, report: Report
-) -> Iterator[TraceFile]:
+def open_all(
+    path: Path, scratch: Scratch, open_one: Callable[[Source], File], report: Report, sought: str
+) -> Iterator[File]:
+    """Passes over the files that hold other content, with a note, unless they all do."""
     found = False
     passed_over: list[OtherContent] = []
     for source in Sources(path, scratch):
         try:
-            file = opener.open(source)
+            file = open_one(source)
         except OtherContent as error:
             passed_over.append(error)
             scratch.discard(source.path)
@@ -134,7 +137,7 @@ def _open_all(
     for other in passed_over[:3]:
         report.note(f"passed over {printable(other.cause, 400)}")
     if len(passed_over) > 3:
-        report.note(f"passed over {len(passed_over) - 3:,} more files that hold no traces")
+        report.note(f"passed over {len(passed_over) - 3:,} more files that hold no {sought}")
 
 
 def _batches(files: Iterator[TraceFile]) -> Iterator[list[TraceFile]]:

@@ -15,7 +15,7 @@ from aerocell.tracks.fixes import TIME_MAX_S
 from aerocell_tools.traces.tables.cells import is_blank, mostly, printable
 from aerocell_tools.traces.tables.numbers import has_decimal_comma, number_field, parse_number
 from aerocell_tools.traces.tables.scan import Cells, Field, Rows
-from aerocell_tools.traces.tables.table import Column, Kind
+from aerocell_tools.traces.tables.table import Column, Kind, Table
 from aerocell_tools.traces.tables.written import (
     Written,
     midnight_s,
@@ -59,6 +59,17 @@ class Spelling(Enum):
 class Times:
     time_s: Floats  # NaN where it cannot be told.
     clock_change: Bools  # A local time that happened twice, or never.
+
+
+def time_column(table: Table, time: int, date: int | None) -> tuple[Column, list[str]]:
+    """The column and its sample, with the date joined on if that stands apart."""
+    column = table.columns[time]
+    if date is None:
+        return column, table.cells(time)
+    # A date that has passed through a spreadsheet or a data frame may have gained a midnight.
+    date_sql = f"regexp_replace({table.columns[date].text_sql}, '[T ]00:00:00$', '')"
+    joined = Column(column.name, f"{date_sql} || ' ' || {column.text_sql}")
+    return joined, [f"{row[date]} {row[time]}" for row in table.sample]
 
 
 def time_fields(column: Column, sample: list[str]) -> tuple[dict[str, Field], Spelling]:
