@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from aerocell.predictor.bundle import Bundle
-from aerocell.predictor.manifest import Manifest, Trajectory, WeightBlock
+from aerocell.predictor.manifest import Load, Manifest, Trajectory, WeightBlock
 from aerocell.predictor.session import Columns
 from aerocell.trainer.descent import STATE
 from aerocell_export.backward import gradients
@@ -16,7 +16,13 @@ MOMENTUM_DECAY, VARIANCE_DECAY, EPSILON = 0.9, 0.99, 1e-8
 
 
 def build_bundle(
-    model: Model, sample: Columns, *, name: str, task: Trajectory, batch_rows: int, seed: int = 0
+    model: Model,
+    sample: Columns,
+    *,
+    name: str,
+    task: Trajectory | Load,
+    batch_rows: int,
+    seed: int = 0,
 ) -> Bundle:
     """`sample` gives the shapes of inputs and labels. Weights are the source's, or else random."""
     inference, blocks = inference_graph(model, sample)
@@ -50,16 +56,28 @@ def _training_graph(model: Model, sample: Columns, manifest: Manifest) -> bytes:
         name: graph.input(name, [1 if name == "step" else manifest.weight_count])
         for name in (*STATE, "rates")
     }
-    return graph.serialise({"loss": loss, **_adam(gradient, given)})
+    state = (_adam if model.adaptive else _plain_descent)(gradient, given)
+    outputs = {f"next_{name}": tensor for name, tensor in zip(STATE, state, strict=True)}
+    return graph.serialise({"loss": loss, **outputs})
 
 
-def _adam(gradient: Tensor, given: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _momentum(gradient: Tensor, given: Mapping[str, Tensor]) -> Tensor:
+    return given["momentum"] * MOMENTUM_DECAY + gradient * (1 - MOMENTUM_DECAY)
+
+
+def _plain_descent(gradient: Tensor, given: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
+    """Stochastic gradient descent with momentum. It has no use for the variance."""
+    momentum = _momentum(gradient, given)
+    weights = given["weights"] - given["rates"] * momentum
+    return weights, momentum, given["variance"], given["step"] + 1
+
+
+def _adam(gradient: Tensor, given: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
     """Kingma and Ba, 2015. Both corrections for bias are folded into scalars."""
     graph, step = gradient.graph, given["step"] + 1
-    momentum = given["momentum"] * MOMENTUM_DECAY + gradient * (1 - MOMENTUM_DECAY)
+    momentum = _momentum(gradient, given)
     variance = given["variance"] * VARIANCE_DECAY + gradient * gradient * (1 - VARIANCE_DECAY)
     settled = (1 - graph.op("Pow", VARIANCE_DECAY, step)).op("Sqrt")
     scale = settled / (1 - graph.op("Pow", MOMENTUM_DECAY, step))
     change = given["rates"] * scale * momentum / (variance.op("Sqrt") + settled * EPSILON)
-    state = (given["weights"] - change, momentum, variance, step)
-    return {f"next_{name}": tensor for name, tensor in zip(STATE, state, strict=True)}
+    return given["weights"] - change, momentum, variance, step

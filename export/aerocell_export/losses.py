@@ -1,8 +1,9 @@
-"""Losses of trajectory models."""
+"""Losses of trajectory models, then of load models."""
 
 import numpy as np
 
 from aerocell.arrays import Floats
+from aerocell.load.forecaster import QUANTILES
 from aerocell.predictor.manifest import HORIZONS_S
 from aerocell.trainer.examples import LABEL
 from aerocell_export.graph import Tensor, ints
@@ -13,6 +14,7 @@ HORIZON_WEIGHTS: Floats = 1.5 * np.sqrt(HORIZONS_S[-1] / np.array(HORIZONS_S))
 ROUNDING_KM = 0.003  # Gives distance a gradient at zero.
 MIXTURE_SHARE = 0.5
 MARGIN_KM = 0.02
+QUANTILE_WEIGHTS = (0.5, 2.0, 0.5)  # The median is the forecast; the others only bound it.
 
 
 def squared_error(outputs: Tensors, labels: Tensors) -> Tensor:
@@ -42,3 +44,19 @@ def _squared_length(vectors: Tensor) -> Tensor:
 def insensitive(outputs: Tensors, labels: Tensors) -> Tensor:
     """The loss of support vector regression: misses along an axis count only beyond a margin."""
     return ((outputs["offset_km"] - labels[LABEL]).op("Abs") - MARGIN_KM).op("Relu").mean()
+
+
+def pinball(outputs: Tensors, labels: Tensors) -> Tensor:
+    """Least for the true quantiles. A busy cell counts for more, as its errors are larger."""
+    miss = labels["share"] - outputs["shares"]
+    tilted = miss * (np.array(QUANTILES) - 0.5) + miss.op("Abs") * 0.5
+    return (tilted * labels["weight"] * np.array(QUANTILE_WEIGHTS)).mean()
+
+
+def cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    """-[x log z + (1 - x) log(1 - z)] for z the sigmoid of `logits`, without overflow."""
+    return logits.op("Softplus") - logits * truth
+
+
+def share_cross_entropy(outputs: Tensors, labels: Tensors) -> Tensor:
+    return cross_entropy(outputs["logit"], labels["share"]).mean()

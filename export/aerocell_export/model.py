@@ -26,3 +26,4 @@ class Model:
     loss: Callable[[Tensors, Tensors], Tensor]  # From outputs and labels to a scalar.
     source: Source | None = None
     opset: int = OPSET
+    adaptive: bool = True  # Trained by Adam, or else by plain stochastic gradient descent.

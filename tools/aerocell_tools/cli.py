@@ -13,6 +13,8 @@ COMMANDS = {
     "traces": "inspect vehicle traces",
     "replay": "stream traces into a running fleet",
     "predict": "predict where each vehicle goes next",
+    "load": "analyse cell load",
+    "forecast": "forecast each cell's load",
     "model": "train, export, evaluate and inspect models",
     "fleet": "make keys and certificates, and command a running fleet",
     "ledger": "show, verify and export an aircraft's ledger",

@@ -15,7 +15,7 @@ from aerocell.errors import UserError, file_error
 from aerocell.predictor.manifest import FORMAT, Manifest
 
 BUNDLE_BYTES_MAX = 32 << 20
-SHIPPED = ("starter", "sf")
+SHIPPED = ("starter", "sf", "starter-load")
 
 _MANIFEST = "manifest.json"
 _PARTS = ("inference.onnx", "training.onnx", "weights.f32")

@@ -1,11 +1,12 @@
 """What a bundle says about itself: its task, its weights and how aircraft train it."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
+from aerocell.errors import UserError
 from aerocell.settings import Settings
 
 FORMAT = 1
@@ -46,14 +47,53 @@ class Trajectory(Settings, frozen=True, tag="trajectory", tag_field="kind"):
     spread_m: tuple[Spread, Spread, Spread, Spread, Spread] = (150.0, 290.0, 430.0, 570.0, 700.0)
 
 
+class Place(Settings, frozen=True):
+    """Where a grid of square cells lies. Rows run north and columns east from this corner."""
+
+    south_deg: Annotated[float, Meta(ge=-90, le=90)]
+    west_deg: Annotated[float, Meta(ge=-180, le=180)]
+    cell_m: Annotated[float, Meta(ge=1, le=1e6)]
+
+
+class Load(Settings, frozen=True, tag="load", tag_field="kind"):
+    """The task of forecasting each cell's load. The graphs' inputs are those of `aerocell.load`."""
+
+    inputs: Literal["seasons", "patches"] = "seasons"
+    # None for a model that suits any period.
+    period_s: Annotated[int, Meta(ge=60, le=86_400)] | None = None
+    # Of a model with weights for each cell: the first row and column, then how many of each.
+    cells: tuple[int, int, Size, Size] | None = None
+    # How its data was read, so that later files are read alike.
+    channels: tuple[Name, ...] = ()
+    place: Place | None = None
+
+
 class Manifest(Settings, frozen=True, kw_only=True):
     format: int = FORMAT
     name: Name
-    task: Trajectory
+    task: Trajectory | Load
     batch_rows: Annotated[int, Meta(ge=1, le=4096)]  # The training graph takes exactly this many.
     blocks: Annotated[tuple[WeightBlock, ...], Meta(min_length=1, max_length=4096)]
     notes: dict[Name, str] = msgspec.field(default_factory=dict)  # Origin and credit, for people.
     sha256: dict[Name, str] = msgspec.field(default_factory=dict)  # Of the bundle's other parts.
+
+    @property
+    def trajectory(self) -> Trajectory:
+        if not isinstance(self.task, Trajectory):
+            raise UserError(
+                f"the model {self.name} forecasts cell load, not trajectories",
+                "name a trajectory model, such as `starter`",
+            )
+        return self.task
+
+    @property
+    def load(self) -> Load:
+        if not isinstance(self.task, Load):
+            raise UserError(
+                f"the model {self.name} predicts trajectories, not cell load",
+                "name a load model, such as `starter-load`",
+            )
+        return self.task
 
     @property
     def weight_count(self) -> int:

@@ -45,7 +45,7 @@ class Prediction(Outlook):
 class Predictor:
     def __init__(self, bundle: Bundle, provider: str = "cpu") -> None:
         """Raises UserError unless a trial prediction succeeds."""
-        self._manifest = bundle.manifest
+        self._manifest, self._task = bundle.manifest, bundle.manifest.trajectory
         self._weights = bundle.weights
         self._session = Session(bundle.inference_graph, provider)
         self._trial = self.predict(Fixes(np.zeros(1, np.int64), *np.zeros((3, 1))))
@@ -61,7 +61,7 @@ class Predictor:
         fixes = latest(fixes)
         timeline = Timeline(fixes).without_spikes
         rows = fixes.newest_rows()
-        outlook = self.outlook(make_inputs(self._manifest.task, timeline, rows))
+        outlook = self.outlook(make_inputs(self._task, timeline, rows))
         last = timeline.fixes[rows]
         return Prediction(**vars(outlook), **vars(last), horizons_s=np.array(HORIZONS_S))
 
@@ -77,7 +77,7 @@ class Predictor:
             outlook = Outlook(offset_m, weight, means_km * 1000, spread_km.clip(1e-3) * 1000)
         else:
             weight = np.ones((*offset_m.shape[:2], 1))
-            spread_m = weight * np.array(self._manifest.task.spread_m)[:, None]
+            spread_m = weight * np.array(self._task.spread_m)[:, None]
             outlook = Outlook(offset_m, weight, offset_m[:, :, None], spread_m)
         if not all(np.isfinite(column).all() for column in vars(outlook).values()):
             raise UserError("the model's output is not finite", "go back to an earlier model")

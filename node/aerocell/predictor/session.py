@@ -58,15 +58,17 @@ class Session:
         except Exception as error:
             raise UserError(f"the model's graph does not run: {error}", _REBUILD) from None
 
-    def run_rows(self, weights: Floats32, columns: Columns) -> dict[str, Floats32]:
+    def run_rows(
+        self, weights: Floats32, columns: Columns, chunk_rows: int = CHUNK_ROWS
+    ) -> dict[str, Floats32]:
         """Runs an inference graph on one or more rows, a chunk at a time."""
         rows = len(next(iter(columns.values())))
         chunks = [
             self.run(
-                {name: column[start : start + CHUNK_ROWS] for name, column in columns.items()}
+                {name: column[start : start + chunk_rows] for name, column in columns.items()}
                 | {"weights": weights}
             )
-            for start in range(0, rows, CHUNK_ROWS)
+            for start in range(0, rows, chunk_rows)
         ]
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.outputs}
 

@@ -38,11 +38,11 @@ def make_examples(
 ) -> Examples:
     """A sample of the fixes that five more minutes of unbroken track follow. It may be empty."""
     timeline = Timeline(fixes)
-    rows = labelled_rows(bundle.manifest.task, timeline)
+    rows = labelled_rows(bundle.manifest.trajectory, timeline)
     seasoned = fixes.time_s[rows] - fixes.time_s[timeline.history_starts[rows]] >= SEASONED_S
     if seasoned.sum() >= bundle.manifest.batch_rows:
         rows = rows[seasoned]
-    return examples_at(bundle.manifest.task, timeline, sample_rows(rows, count_max, rng))
+    return examples_at(bundle.manifest.trajectory, timeline, sample_rows(rows, count_max, rng))
 
 
 def labelled_rows(task: Trajectory, timeline: Timeline) -> Ints:

@@ -1,13 +1,24 @@
 """One aircraft's share of a federated round."""
 
+from typing import Protocol
+
 import numpy as np
 
 from aerocell.arrays import Floats, Floats32
 from aerocell.predictor.bundle import Bundle, checked_weights
 from aerocell.predictor.manifest import HORIZONS_S
-from aerocell.predictor.session import Session
+from aerocell.predictor.session import Columns, Session
 from aerocell.trainer.descent import Adam, Descent, learning_rates
 from aerocell.trainer.examples import LABEL, Examples
+
+
+class Lessons(Protocol):
+    """Examples of any task."""
+
+    @property
+    def columns(self) -> Columns: ...
+
+    def __len__(self) -> int: ...
 
 
 class Trainer:
@@ -21,7 +32,7 @@ class Trainer:
     def train(
         self,
         weights: Floats32,
-        examples: Examples,
+        examples: Lessons,
         *,
         steps: int,
         rng: np.random.Generator,
@@ -38,11 +49,17 @@ class Trainer:
             state, _ = self._descent.step(state, batch, rates)
         return checked_weights(self._manifest, state.weights)
 
+    def outputs(self, weights: Floats32, examples: Lessons) -> Columns:
+        """For one or more examples."""
+        return self._inference.run_rows(np.asarray(weights, np.float32), examples.columns)
+
     def errors_m(self, weights: Floats32, examples: Examples) -> Floats:
         """Distances [examples, horizons] to the truth; infinite where the model gives no number."""
         if not len(examples):
             return np.zeros((0, len(HORIZONS_S)))
-        outputs = self._inference.run_rows(np.asarray(weights, np.float32), examples.columns)
-        miss_km = outputs["offset_km"].astype(np.float64) - examples.columns[LABEL]
+        miss_km = (
+            self.outputs(weights, examples)["offset_km"].astype(np.float64)
+            - examples.columns[LABEL]
+        )
         errors_m: Floats = np.linalg.norm(miss_km, axis=-1) * 1000
         return np.where(np.isnan(errors_m), np.inf, errors_m)

@@ -34,8 +34,11 @@ def test_shipped_bundles_are_small_credited_and_round_trip(name):
     bundle = load_bundle(name)
     data = bundle.to_bytes()
     assert len(data) < 2_000_000
-    assert "CRAWDAD" in bundle.manifest.notes["credit"]
-    assert bundle.manifest.notes["trained_until"] < "2008-05-29"
+    if name == "starter-load":
+        assert "generated cities" in bundle.manifest.notes["training"]
+    else:
+        assert "CRAWDAD" in bundle.manifest.notes["credit"]
+        assert bundle.manifest.notes["trained_until"] < "2008-05-29"
     assert Bundle.from_bytes(data).to_bytes() == data
 
 

@@ -27,10 +27,10 @@ class Result:
     unit: str
 
 
-def interleaved_ms(contenders: Sequence[Callable[[], object]]) -> list[float]:
+def interleaved_ms(contenders: Sequence[Callable[[], object]], turns: int = TURNS) -> list[float]:
     """Each one's median time. They take short turns, so other load falls on all alike."""
     times_s: list[list[float]] = [[] for _ in contenders]
-    for _ in range(TURNS):
+    for _ in range(turns):
         for contender, taken_s in zip(contenders, times_s, strict=True):
             contender()  # Warms the caches that the others have just emptied.
             end_s = (now_s := time.perf_counter()) + TURN_S

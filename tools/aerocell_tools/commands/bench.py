@@ -14,6 +14,7 @@ BENCHMARKS = {
     "train": "aerocell_tools.bench.train",
     "train-compiled": "aerocell_tools.bench.train_compiled",
     "predict": "aerocell_tools.bench.predict",
+    "forecast": "aerocell_tools.bench.forecast",
     "round": "aerocell_tools.bench.round",
     "failover": "aerocell_tools.bench.failover",
 }

@@ -18,7 +18,7 @@ EXAMPLES_MAX = 10_000
 class Examiner:
     def __init__(self, first: Bundle, unseen: Fixes, scenario: Scenario) -> None:
         timeline = Timeline(unseen)
-        rows = labelled_rows(first.manifest.task, timeline)
+        rows = labelled_rows(first.manifest.trajectory, timeline)
         at_m = scenario.frame.to_metres(unseen.latitude_deg[rows], unseen.longitude_deg[rows])
         self._rows = sample_rows(
             rows[scenario.area.fenced(at_m)], EXAMPLES_MAX, np.random.default_rng(0)
@@ -41,7 +41,7 @@ class Examiner:
         if not len(self._rows):
             return None
         if bundle.inference_graph not in self._prepared:
-            examples = examples_at(bundle.manifest.task, self._timeline, self._rows)
+            examples = examples_at(bundle.manifest.trajectory, self._timeline, self._rows)
             self._prepared = {bundle.inference_graph: (Trainer(bundle), examples)}
         trainer, examples = self._prepared[bundle.inference_graph]
         return float(trainer.errors_m(bundle.weights, examples)[:, 0].mean())

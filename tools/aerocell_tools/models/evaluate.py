@@ -8,12 +8,14 @@ import numpy as np
 
 from aerocell.errors import UserError
 from aerocell.geo import LocalFrame
+from aerocell.load.history import STEPS_MAX
 from aerocell.predictor.bundle import Bundle, load_bundle
 from aerocell.predictor.features import Timeline
 from aerocell.predictor.manifest import HORIZONS_S, Trajectory
 from aerocell.predictor.predictor import Predictor
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer.examples import Examples, examples_at, labelled_rows, sample_rows
+from aerocell_tools.load.arguments import add_load_options
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.models import splits
 from aerocell_tools.models.area import square
@@ -28,22 +30,23 @@ from aerocell_tools.models.scoring import Score, score_outlook, score_points
 from aerocell_tools.models.training import usual_steps
 from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
 from aerocell_tools.terminal import messages, results, table
-from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
+from aerocell_tools.traces.arguments import read_from_arguments
 
-HELP = "score a model by horizon, beside baselines that train on the earlier traces"
+HELP = "score a model beside baselines that train on the earlier rows"
 TEST_SHARE = 0.1
 BASELINE_STEPS_MAX = 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("traces", type=Path, metavar="TRACES")
+    parser.add_argument("data", type=Path, metavar="TRACES|LOAD", help="whichever the model takes")
     shared.add_model_option(parser)
     parser.add_argument(
         "--from",
         dest="from_s",
         type=iso_time,
         metavar="TIME",
-        help="score from this time on (default: the last tenth; with --no-training, everything)",
+        help="score from this time on (default: the last tenth of traces, all with --no-training;"
+        " the last fifth of load)",
     )
     parser.add_argument(
         "--area", type=square, metavar="LAT,LON,SIDE_M", help="score only fixes in this square"
@@ -60,14 +63,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
     shared.add_seed_option(parser)
     shared.add_provider_option(parser)
-    add_trace_options(parser)
+    add = parser.add_argument_group("load models").add_argument
+    add(
+        "--ahead",
+        type=within(int, 1, STEPS_MAX),
+        default=1,
+        metavar="N",
+        help="periods (default: 1)",
+    )
+    add(
+        "--arima",
+        choices=("all", "sample"),
+        default="all",
+        help="which cells get one (default: all)",
+    )
+    add_load_options(parser)
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     bundle = load_bundle(arguments.model)
+    if isinstance(bundle.manifest.task, Trajectory):
+        _evaluate_trajectory(arguments, bundle)
+        return
+    from aerocell_tools.load import evaluate  # Its baselines' libraries are slow to import.
+
+    evaluate.run(arguments, bundle)
+
+
+def _evaluate_trajectory(arguments: argparse.Namespace, bundle: Bundle) -> None:
     predictor = Predictor(bundle, arguments.provider)
-    fixes = read_from_arguments(arguments.traces, arguments).fixes
+    fixes = read_from_arguments(arguments.data, arguments).fixes
     task, timeline = splits.describe_task(fixes), Timeline(fixes)
     rows = labelled_rows(task, timeline)
     splits.require_examples(len(rows), "score", task)
@@ -81,8 +107,8 @@ def run(arguments: argparse.Namespace) -> None:
     rng = np.random.default_rng(arguments.seed)
     rows = sample_rows(rows, splits.VALIDATION_EXAMPLES_MAX, rng)
 
-    test = examples_at(bundle.manifest.task, timeline, rows)
-    _warn_of_overlap(bundle, test)
+    test = examples_at(bundle.manifest.trajectory, timeline, rows)
+    shared.warn_of_overlap(bundle, test.time_s.min(), test.time_s.max(), "--from")
     scores = {"model": score_outlook(predictor.outlook(test.columns), test)}
     scores |= {name: score_points(m, test) for name, m in kinematic_offsets_m(test).items()}
     if not arguments.no_training:
@@ -130,16 +156,6 @@ def _learners(
         )
         for name in LEARNERS
     }
-
-
-def _warn_of_overlap(bundle: Bundle, test: Examples) -> None:
-    notes = bundle.manifest.notes
-    first, last = notes.get("trained_from", ""), notes.get("trained_until", "")
-    if first <= format_time(test.time_s.max()) and format_time(test.time_s.min()) <= last:
-        messages.print(
-            f"warning: the model was trained on fixes up to {last}; if they are among these, "
-            "its score is too good. Give a later --from."
-        )
 
 
 def _print_scores(scores: dict[str, Score]) -> None:

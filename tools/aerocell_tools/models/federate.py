@@ -90,7 +90,7 @@ def _curves(arguments: argparse.Namespace) -> dict[str, Curve]:
             bundle.with_random_weights(arguments.seed), {"": arguments.learning_rate}
         )
     fixes = read_from_arguments(arguments.traces, arguments).fixes
-    task, rng = bundle.manifest.task, np.random.default_rng(arguments.seed)
+    task, rng = bundle.manifest.trajectory, np.random.default_rng(arguments.seed)
     aircraft, rounds = arguments.grid**2, arguments.rounds
     nearest = arguments.area.cells(fixes, arguments.grid)
 

@@ -5,10 +5,14 @@ import argparse
 import msgspec
 import numpy as np
 
+from aerocell.load.examples import LoadExamples
+from aerocell.load.forecaster import Forecaster
 from aerocell.predictor.bundle import load_bundle
+from aerocell.predictor.manifest import Load
 from aerocell.predictor.predictor import Predictor
 from aerocell.predictor.session import Session
 from aerocell.trainer import Examples, Trainer
+from aerocell_export import load
 from aerocell_export.trajectory import sample_columns
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.options import add_json_option, print_json
@@ -25,8 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     bundle = load_bundle(arguments.model)
-    Predictor(bundle, arguments.provider)
-    trial = Examples(dict(sample_columns(1)), np.zeros(1, np.int64), np.zeros(1))
+    trial: Examples | LoadExamples
+    if isinstance(bundle.manifest.task, Load):
+        Forecaster(bundle, arguments.provider)
+        trial = LoadExamples(dict(load.sample_columns(bundle.manifest.task, 1)))
+    else:
+        Predictor(bundle, arguments.provider)
+        trial = Examples(dict(sample_columns(1)), np.zeros(1, np.int64), np.zeros(1))
     trainer = Trainer(bundle, arguments.provider)
     trainer.train(bundle.weights, trial, steps=1, rng=np.random.default_rng(0))
 

@@ -13,7 +13,7 @@ from aerocell.storage import write_atomically
 from aerocell_tools.models.federation import Curve
 from aerocell_tools.models.scoring import Score
 
-_STYLE = {
+STYLE = {
     "text.parse_math": False,  # Names come from users.
     "svg.fonttype": "none",
     "svg.hashsalt": "aerocell",
@@ -24,7 +24,7 @@ _STYLE = {
 }
 
 
-@rc_context(_STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)  # type: ignore[arg-type]
 def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
     """The first score is the model under test."""
     figure = Figure((11, 4.4), layout="constrained")
@@ -39,10 +39,10 @@ def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
     absolute.set(xlabel="minutes ahead", ylabel="mean error (m)", xticks=minutes, ylim=0)
     relative.set(xlabel="minutes ahead", ylabel="error above the model's (%)", xticks=minutes)
     figure.legend(loc="outside right center", frameon=False)
-    _save(figure, path)
+    save(figure, path)
 
 
-@rc_context(_STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)  # type: ignore[arg-type]
 def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
     figure = Figure((10, 4), layout="constrained")
     by_round, by_steps = figure.subplots(1, 2, sharey=True)
@@ -56,10 +56,10 @@ def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:,.0f}")
     by_round.legend(frameon=False)
-    _save(figure, path)
+    save(figure, path)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
     buffer = io.BytesIO()
     kind = path.suffix[1:].lower()
     figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)

@@ -45,7 +45,7 @@ def train_portable(bundle: Bundle, split: Split, recipe: Recipe, checkpoint: Pat
         DESIGNS["portable"].model,
         training.columns,
         name=manifest.name,
-        task=manifest.task,
+        task=manifest.trajectory,
         batch_rows=manifest.batch_rows,
     ).with_weights(bundle.weights)
     trained = train(rehearsal, Split(training, validation), recipe, checkpoint)

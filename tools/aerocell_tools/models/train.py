@@ -1,7 +1,6 @@
 """`aerocell model train`."""
 
 import argparse
-import math
 from pathlib import Path
 
 import numpy as np
@@ -16,34 +15,26 @@ from aerocell.tracks.fixes import Fixes
 from aerocell.trainer.descent import learning_rates
 from aerocell_export.fit import Recipe
 from aerocell_export.trajectory import DESIGNS, Design, export, rate_vector
+from aerocell_tools.load import train as load
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.models.portable import train_portable
 from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, describe_task, split_by_time
 from aerocell_tools.models.training import train, usual_steps
-from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
+from aerocell_tools.options import format_time, print_json, within
 from aerocell_tools.terminal import messages, results
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
 
-HELP = "train a model on traces, and write its bundle"
+HELP = "train a model on traces or cell load, and write its bundle"
 OWN_MODEL_STEPS_MAX = 20_000
 PORTABLE_GAP_S = 240.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     tasks = parser.add_subparsers(dest="task", required=True, metavar="TASK")
+    load.add_arguments(tasks.add_parser("load", help="each cell's load to come", description=HELP))
     parser = tasks.add_parser("trajectory", help="where vehicles go next", description=HELP)
     parser.add_argument("traces", type=Path, metavar="TRACES")
-    parser.add_argument("--out", type=shared.new_file, required=True, metavar="PATH")
-    parser.add_argument(
-        "--until", type=iso_time, default=math.inf, metavar="TIME", help="use only earlier fixes"
-    )
-    start = parser.add_mutually_exclusive_group()
-    start.add_argument("--design", choices=DESIGNS, default="default", help="(default: default)")
-    start.add_argument("--model", help=f"go on from {shared.MODEL_HELP}")
-    parser.add_argument("--steps", type=within(int, 1, 1e7), help="(default: suits the data)")
-    parser.add_argument(
-        "--learning-rate", type=within(float, 1e-8, 1), help="Adam's peak step size"
-    )
+    shared.add_training_options(parser, DESIGNS)
     parser.add_argument(
         "--examples",
         type=within(int, 100, 1e8),
@@ -51,15 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="train on a sample of at most this many (default: %(default)s, about 1.2 GB)",
     )
     parser.add_argument("--resume", action="store_true", help="finish an interrupted run")
-    parser.add_argument("--credit", help="whose data this is; kept in the bundle")
-    shared.add_seed_option(parser)
-    shared.add_provider_option(parser)
     add_trace_options(parser)
-    add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     require_provider(arguments.provider)
+    {"trajectory": _train_trajectory, "load": load.run}[arguments.task](arguments)
+
+
+def _train_trajectory(arguments: argparse.Namespace) -> None:
     shared.spare_input(arguments.traces, arguments.out)
     checkpoint = _checkpoint(arguments.out, resume=arguments.resume)
     given = load_bundle(arguments.model) if arguments.model else None
@@ -67,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     design = None if given else DESIGNS[arguments.design]
     bundle = given or _new_bundle(arguments, fixes)
     rng = np.random.default_rng(arguments.seed)
-    split = split_by_time(bundle.manifest.task, fixes, count_max=arguments.examples, rng=rng)
+    split = split_by_time(bundle.manifest.trajectory, fixes, count_max=arguments.examples, rng=rng)
     examples = len(split.training)
     messages.print(f"{examples:,} examples train, {len(split.validation):,} validate")
 

@@ -50,5 +50,7 @@ def train(bundle: Bundle, split: Split, recipe: Recipe, checkpoint: Path | None 
         done = fit(bundle, columns, validate, recipe, on_step=on_step, checkpoint=checkpoint)
         on_step(done.steps, done.error)
     spread_m = calibrated_spread_m(trainer.errors_m(done.best, split.validation))
-    calibrated = msgspec.structs.replace(bundle.manifest.task, spread_m=tuple(spread_m.tolist()))
+    calibrated = msgspec.structs.replace(
+        bundle.manifest.trajectory, spread_m=tuple(spread_m.tolist())
+    )
     return Trained(bundle.with_weights(done.best).with_manifest(task=calibrated), done)

@@ -165,7 +165,7 @@ def _prepare(arguments: argparse.Namespace) -> Trial:
     """From random weights, so that there is much to learn and so much to lose."""
     bundle = load_bundle(arguments.model).with_random_weights(arguments.seed)
     bundle = with_rates(bundle, {"": arguments.learning_rate})
-    task, span_s = bundle.manifest.task, 3600 * arguments.hours
+    task, span_s = bundle.manifest.trajectory, 3600 * arguments.hours
     window = {"start_s": arguments.at - span_s, "end_s": arguments.at + span_s}
     fixes = read_from_arguments(arguments.traces, arguments, **window).fixes
     nearest, earlier = arguments.area.cells(fixes, GRID), fixes.time_s < arguments.at

@@ -1,0 +1,55 @@
+"""Load bundles: the default design and the published one, and the export that checks each."""
+
+import numpy as np
+
+from aerocell.errors import UserError
+from aerocell.load import patches, seasons
+from aerocell.load.examples import LABEL_SHAPES
+from aerocell.load.forecaster import is_local
+from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.manifest import Load
+from aerocell.predictor.session import Columns
+from aerocell_export import losses
+from aerocell_export.architectures.autoencoders import Published
+from aerocell_export.architectures.seasonal import seasonal
+from aerocell_export.build import build_bundle
+from aerocell_export.check import check_bundle
+from aerocell_export.model import Model
+from aerocell_export.trajectory import Design, with_rates
+
+LOCAL_CELLS_MAX = 4096  # Each has 1,675 weights, and a bundle's size is limited.
+
+
+def design_for(task: Load) -> Design:
+    if not is_local(task):
+        return Design(Model(seasonal, losses.pinball), batch_rows=256, onboard_rates={"": 1e-4})
+    # The paper does not train the autoencoders further once the LSTM reads them.
+    model = Model(Published(local_cells(task)), losses.share_cross_entropy)
+    return Design(model, onboard_rates={"": 0.0, "lstm": 1e-4})
+
+
+def local_cells(task: Load) -> int:
+    assert task.cells is not None
+    if (cells := task.cells[2] * task.cells[3]) > LOCAL_CELLS_MAX:
+        raise UserError(
+            f"the published model takes at most {LOCAL_CELLS_MAX:,} cells, and there are {cells:,}",
+            "choose a part with --window",
+        )
+    return cells
+
+
+def export_load(task: Load, *, name: str, seed: int = 0) -> Bundle:
+    """Untrained. Raises UserError unless its gradients agree with finite differences."""
+    design, sample = design_for(task), sample_columns(task)
+    bundle = build_bundle(
+        design.model, sample, name=name, task=task, batch_rows=design.batch_rows, seed=seed
+    )
+    check_bundle(bundle, design.model, sample)
+    return with_rates(bundle, design.onboard_rates)
+
+
+def sample_columns(task: Load, rows: int = 32) -> Columns:
+    """Made-up inputs and labels of the right shapes, for tracing and checking."""
+    shapes = (patches if is_local(task) else seasons).INPUT_SHAPES | LABEL_SHAPES
+    rng = np.random.default_rng(0)
+    return {name: rng.random((rows, *shape), np.float32) for name, shape in shapes.items()}

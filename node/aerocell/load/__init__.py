@@ -1,0 +1,1 @@
+"""Load per cell: its history, and forecasts of it. Nothing here names a vehicle."""

@@ -1,0 +1,1 @@
+"""Cell load off board: readers, analysis, training, evaluation and planning."""

@@ -1,0 +1,32 @@
+"""Forecasts of periods that are in a history, each made from the periods before it."""
+
+import numpy as np
+
+from aerocell.arrays import Floats32
+from aerocell.errors import UserError
+from aerocell.load.forecaster import Forecast, Forecaster
+from aerocell.load.history import History
+
+
+def first_tested(history: History, from_s: float, steps: int) -> int:
+    first = history.period_from(from_s)
+    if not steps <= first < len(history):
+        raise UserError(
+            f"the load runs from {history.written(0)} to {history.written(len(history) - 1)},"
+            " and the time asked for leaves nothing to forecast, or nothing to forecast from",
+            f"choose a time between, at least {steps} periods after the first",
+        )
+    return first
+
+
+def forecast_of(forecaster: Forecaster, history: History, period: int, steps: int) -> Forecast:
+    """Made `steps` periods ahead, where 1 is from everything before it."""
+    return forecaster.forecast(history.before(period - steps + 1), steps, first=steps)
+
+
+def backtest(forecaster: Forecaster, history: History, first: int, steps: int) -> Forecast:
+    made = [
+        forecast_of(forecaster, history, period, steps) for period in range(first, len(history))
+    ]
+    parts: Floats32 = np.concatenate([[each.low, each.load, each.high] for each in made], axis=1)
+    return Forecast(*parts)

@@ -1,0 +1,119 @@
+"""Established forecasters to compare with. Each gives [tested periods, cells], and NaN for none.
+
+Each is fitted before the period `first`, and then sees only what was known `steps` periods ahead.
+"""
+
+import itertools
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from statsmodels.tsa.statespace.sarimax import SARIMAX
+
+from aerocell.arrays import Floats, Floats32, Ints
+from aerocell.load.history import History, carried_forward, known_mean
+
+REGRESSION_ROWS_MAX = 300_000
+ARIMA_PERIODS_MAX = 1000  # The latest, to fit on.
+# Each cell takes the order with the least AIC. Differenced or not, their likelihoods skip alike.
+ARIMA_ORDERS = ((1, 1, 1), (2, 0, 1), (3, 0, 2))
+SEASON_MAX = 48  # Periods a day. The seasonal model's cost grows with the cube of this.
+
+
+def naive(history: History, first: int, steps: int) -> dict[str, Floats32]:
+    filled, tested = _filled(history), np.arange(first, len(history))
+    last = filled.at(tested - steps)
+    days = np.array([-(-steps // history.periods_per_day)])
+    earlier = np.minimum(history.days_earlier(tested, days)[0], tested - steps)
+    return {
+        "last value": last,
+        "same hour yesterday": np.where(earlier[:, None] < 0, last, filled.at(earlier)),
+    }
+
+
+def regressions(
+    history: History, first: int, steps: int, seed: int
+) -> Iterator[tuple[str, Floats32]]:
+    """One model for all cells, on recent and seasonal lags over each cell's mean."""
+    filled, day, rng = _filled(history), history.periods_per_day, np.random.default_rng(seed)
+    scale = np.nan_to_num(known_mean(history.by_cell[:first]))
+    live = np.flatnonzero(scale > 0)
+    seasons = [days * day for days in (1, 2, 7) if days * day < first / 2]
+    around = (season + by for season in seasons for by in (-1, 0, 1, steps))
+    lags = np.unique([lag for lag in (*range(steps, steps + 4), *around) if lag >= steps])
+
+    def features(period: int, cells: Ints) -> Floats32:
+        lagged = filled.by_cell[(period - lags).clip(0)][:, cells].T / scale[cells, None]
+        angle = 2 * np.pi * np.arange(1, 3) * period / day
+        return np.column_stack(
+            [
+                np.nan_to_num(lagged, nan=1),
+                np.tile([*np.sin(angle), *np.cos(angle)], (len(cells), 1)),
+            ]
+        )
+
+    periods = range(min(lags[-1], first // 2), first)
+    known = (live[~np.isnan(history.by_cell[period, live])] for period in periods)
+    drawn = [
+        (at, rng.permutation(cells)[: REGRESSION_ROWS_MAX // len(periods) + 1])
+        for at, cells in zip(periods, known, strict=True)
+    ]
+    inputs = np.concatenate([features(*each) for each in drawn])
+    shares = np.concatenate([history.by_cell[at, cells] / scale[cells] for at, cells in drawn])
+    weights = np.concatenate([scale[cells] / scale[live].mean() for _, cells in drawn])
+    models = {
+        "linear": Ridge(1e-3),
+        "gradient boosting": HistGradientBoostingRegressor(
+            loss="absolute_error", max_iter=200, early_stopping=False, random_state=seed % 2**32
+        ),
+    }
+    for name, model in models.items():
+        model.fit(inputs, shares, sample_weight=weights)
+        forecast = filled.at(np.arange(first, len(history)) - steps)  # For cells with no mean.
+        for row, period in zip(forecast, itertools.count(first), strict=False):
+            row[live] = model.predict(features(period, live)).clip(0) * scale[live]
+        yield name, forecast
+
+
+def arima(series: Floats32, first: int, steps: int, *, season: int = 0) -> Floats:
+    """For one cell. With a `season`, it is (1, 0, 1)(0, 1, 1). NaN if it cannot be fitted."""
+    start = max(0, first - ARIMA_PERIODS_MAX)
+    scale = float(known_mean(series[start:first]))
+    if not scale > 0:
+        return np.zeros(len(series) - first)
+    shares, known = series[start:].astype(np.float64) / scale, first - start
+    designs: list[dict[str, Any]] = [{"order": (1, 0, 1), "seasonal_order": (0, 1, 1, season)}]
+    if not season:
+        designs = [
+            {"order": order, "trend": "n" if order[1] else "c", "loglikelihood_burn": 1}
+            for order in ARIMA_ORDERS
+        ]
+    fits = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of starting values and convergence, for cell after cell.
+        for design in designs:
+            try:
+                fits.append(
+                    SARIMAX(shares[:known], concentrate_scale=True, **design).fit(
+                        disp=False, cov_type="none", low_memory=True
+                    )
+                )
+            except (ValueError, IndexError, ZeroDivisionError):
+                continue
+        if not (fits := [each for each in fits if np.isfinite(each.aic)]):
+            return np.full(len(series) - first, np.nan)
+        best = min(fits, key=lambda each: each.aic)
+        filtered = best.model.clone(shares).filter(best.params, cov_type="none").filter_results
+    # Column t is the state at t as foreseen from the periods before t.
+    state = filtered.predicted_state[:, (np.arange(known, len(shares)) - steps + 1).clip(0)]
+    for _ in range(steps - 1):
+        state = filtered.transition[..., 0] @ state + filtered.state_intercept[:, :1]
+    forecast: Floats = (filtered.design[..., 0] @ state)[0].clip(0) * scale
+    return forecast
+
+
+def _filled(history: History) -> History:
+    return History(history.start_s, history.period_s, carried_forward(history.load), history.clock)
