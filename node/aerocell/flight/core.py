@@ -93,6 +93,7 @@ class FlightCore:
         self._steered = Steered(Intent.WAIT, self._channel)
         self._remembered = DemandMemory(grid_over(scenario.area).shape, scenario.planning.memory_s)
         self._started_s = self._requested_s = math.nan
+        self._recalled = False
 
     def set_fleet(self, fleet_names: Sequence[str]) -> None:
         """Change who votes, by one member at a time. One that leaves keeps its airspace."""
@@ -155,9 +156,48 @@ class FlightCore:
             )
         )
 
-    def setpoint(self, now_s: float, state: State) -> Setpoint:
+    def setpoint(self, now_s: float, state: State, lead_s: float | None = None) -> Setpoint:
         self._observe(now_s, state)
-        return self._guard.setpoint(now_s, state)
+        return self._guard.setpoint(now_s, state, lead_s)
+
+    def prepare(
+        self,
+        now_s: float,
+        state: State,
+        home_m: Sequence[float] | None,
+        rejoins: bool,
+        recalled: bool,
+    ) -> Claim:
+        """For an aircraft with a crew. It returns all that the next `setpoint` depends on.
+
+        `home_m` is where it really took off, and `rejoins` says that other hands have moved it.
+        While `recalled` it heads home and stays down, and peers see it as having no time to spare.
+        """
+        self._observe(now_s, state)
+        wander_m = self.scenario.fleet.position_error_m / 2
+        if home_m is not None and math.dist(home_m, self._home().tolist()) > wander_m:
+            self._home_m = on_lattice(home_m)
+        # A forced landing that was never flown is decided afresh.
+        forced_down = self.phase is Phase.LEAVING and not self._has_way_home()
+        if rejoins and (forced_down or not self._is_on_route(state)):
+            self._guard.give_up_route(state)
+        self._schedule.has_news |= recalled != self._recalled
+        self._recalled = recalled
+        if recalled and self.phase is Phase.SERVING:
+            if state.height_m == 0:
+                self._guard.give_up_route(state)
+            elif self._has_way_home():
+                self._claims.hold(self._claims.own.held.without_waiting())
+        return self._claims.own
+
+    def can_get_home(self, state: State) -> bool:
+        """If not, steering it could end in a landing on whatever is below."""
+        if self._has_way_home() and self._is_on_route(state):
+            return True
+        return self._spare_without_route_s(state) > 2 * self.scenario.planning.period_s
+
+    def serving_peers(self, now_s: float) -> list[Beacon]:
+        return list(self._peers.serving(now_s).values())
 
     def plan_due(self, now_s: float) -> bool:
         return self._steering_due(now_s) or self._schedule.sensing_due(now_s)
@@ -192,15 +232,18 @@ class FlightCore:
     def channel(self) -> int:
         return self._channel
 
+    @property
+    def force_shares(self) -> dict[str, float]:
+        return self._steered.decision.shares if self._steered.decision else {}
+
     def status(self, now_s: float) -> FlightStatus:
-        held = self._claims.own.held
         return FlightStatus(
             phase=self.phase,
             channel=self._channel,
-            station_m=tuple(held.station_m.tolist()),
-            has_way_home=held.ends_at(self._home()),
+            station_m=tuple(self._claims.own.held.station_m.tolist()),
+            has_way_home=self._has_way_home(),
             peers_heard=tuple(self._peers.fresh(now_s)),
-            force_shares=self._steered.decision.shares if self._steered.decision else {},
+            force_shares=self.force_shares,
             refusal=self._steered.refusal,
         )
 
@@ -232,18 +275,29 @@ class FlightCore:
     def _home(self) -> Floats:
         return self._claims.own.held.points_m[0, :2] if self._home_m is None else self._home_m
 
+    def _has_way_home(self) -> bool:
+        return self._claims.own.held.ends_at(self._home())
+
+    def _is_on_route(self, state: State) -> bool:
+        return self._guard.off_route_m(state) < self.scenario.fleet.position_error_m
+
+    def _spare_without_route_s(self, state: State) -> float:
+        home_m = self._home().tolist()
+        way_m = [state.position_m, [*home_m, state.height_m], [*home_m, 0]]
+        return spare_s(self.scenario, state.energy_wh, way_m)
+
     def _next_number(self, now_s: float) -> int:
         """For a beacon or a request. None that was published comes again, even if time jumps."""
         own = self._claims.own
         return max(own.sequence + 1, own.request_id, int(now_s * 1000))
 
     def _standing(self) -> Standing:
-        state, held, home_m = self._state, self._claims.own.held, self._home().tolist()
-        if held.ends_at(self._home()):
-            spare = self._guard.spare_s(held, state)
+        state = self._state
+        if self._has_way_home():
+            spare = self._guard.spare_s(self._claims.own.held, state)
         else:
-            way_m = [state.position_m, [*home_m, state.height_m], [*home_m, 0]]
-            spare = spare_s(self.scenario, state.energy_wh, way_m)
+            spare = self._spare_without_route_s(state)
+        spare = min(spare, 0) if self._recalled else spare
         energy_wh = min(state.energy_wh, 1e9) if state.energy_wh > 0 else 0.0
         return Standing(self.phase, state.position_m, energy_wh, min(max(spare, -1e9), 1e9))
 
@@ -277,7 +331,7 @@ class FlightCore:
         if own.phase is Phase.SERVING:
             in_s = departures_s(self.scenario, fleet)[self.name]
             # Without a way home, there must still be time to ask for one.
-            asking_s = 0 if self._claims.own.held.ends_at(self._home()) else patience_s
+            asking_s = 0 if self._has_way_home() else patience_s
             leaves = in_s < self.scenario.planning.period_s + asking_s
             return Intent.LEAVE if leaves else Intent.SERVE
         # Until it has listened for a while, it cannot tell how many are up already.
@@ -313,7 +367,7 @@ class FlightCore:
         claims, held = self._claims, self._claims.own.held
         if self.phase is Phase.LEAVING:
             return None
-        if plan.intent is Intent.LEAVE and held.ends_at(self._home()):
+        if plan.intent is Intent.LEAVE and self._has_way_home():
             claims.hold(held.without_waiting())
             return None
         if plan.onward is None:

@@ -40,7 +40,7 @@ def launches(scenario: Scenario, fleet: Mapping[str, Standing]) -> list[str]:
     ready = sorted(
         name
         for name, each in fleet.items()
-        if each.phase is Phase.PARKED and each.energy_wh >= least_wh
+        if each.phase is Phase.PARKED and each.energy_wh >= least_wh and each.spare_s > 0
     )
 
     def emptiness_m(name: str) -> float:

@@ -28,6 +28,10 @@ def is_valid(state: State) -> bool:
     return in_range and state.age_s <= STATE_AGE_MAX_S
 
 
+def lead_after_s(gap_s: float) -> float:
+    return min(max(LEAD_MIN_S, 1.5 * gap_s), LEAD_MAX_S)
+
+
 class Guard:
     def __init__(self, scenario: Scenario, claims: Claims) -> None:
         self._scenario = scenario
@@ -58,8 +62,9 @@ class Guard:
             ahead_m.append([*ahead_m[-1][:2], 0.0])
         return spare_s(self._scenario, state.energy_wh, [state.position_m, *ahead_m])
 
-    def setpoint(self, now_s: float, state: State) -> Setpoint:
-        lead_s = min(max(LEAD_MIN_S, 1.5 * (now_s - self._last_s)), LEAD_MAX_S)
+    def setpoint(self, now_s: float, state: State, lead_s: float | None = None) -> Setpoint:
+        """However long the lead, the setpoint goes no further than the end of the present leg."""
+        lead_s = lead_s or lead_after_s(now_s - self._last_s)
         self._last_s = now_s
         if not is_valid(state):
             return self._to(self._last_m, Hold.NO_POSITION)
@@ -78,7 +83,7 @@ class Guard:
         fleet = self._scenario.fleet
         leg_s = flight_time_s(start_m, end_m, fleet.speed_m_s, fleet.climb_m_s)
         share = _share_flown(start_m, end_m, state.position_m) + lead_s / max(leg_s, 1e-9)
-        return self._to(_between(start_m, end_m, min(share, 1.0)), None)
+        return self._to(between(start_m, end_m, min(share, 1.0)), None)
 
     def resume(self, state: State) -> None:
         """After a restart. Since its claim was stored, the aircraft may have flown on along it."""
@@ -101,15 +106,24 @@ class Guard:
             if math.dist(here_m, claims.own.held.points_m[1].tolist()) > self._arrival_m:
                 break
             claims.pass_first_leg()
-        held = claims.own.held
-        start_m, end_m = held.points_m[0].tolist(), held.points_m[min(1, held.station)].tolist()
-        on_leg_m = _between(start_m, end_m, _share_flown(start_m, end_m, here_m))
-        error_m = self._scenario.fleet.position_error_m
+        start_m, error_m = (
+            claims.own.held.points_m[0].tolist(),
+            self._scenario.fleet.position_error_m,
+        )
         landed = state.height_m < error_m
         # Set down beside its pad, it would take off sideways at the height of people.
         misplaced = landed and start_m[2] == 0 and math.dist(here_m[:2], start_m[:2]) > error_m
-        if misplaced or math.dist(here_m, on_leg_m) > self._astray_m:
-            claims.hold(Route.through([*here_m[:2], 0 if landed else state.height_m]))
+        if misplaced or self.off_route_m(state) > self._astray_m:
+            self.give_up_route(state)
+
+    def off_route_m(self, state: State) -> float:
+        held, here_m = self._claims.own.held, state.position_m
+        start_m, end_m = held.points_m[0].tolist(), held.points_m[min(1, held.station)].tolist()
+        return math.dist(here_m, between(start_m, end_m, _share_flown(start_m, end_m, here_m)))
+
+    def give_up_route(self, state: State) -> None:
+        landed = state.height_m < self._scenario.fleet.position_error_m
+        self._claims.hold(Route.through([*state.position_m[:2], 0 if landed else state.height_m]))
 
     def _can_afford(self, route: Route, state: State) -> bool:
         # A route that goes straight home needs less time in hand than one that waits.
@@ -129,7 +143,10 @@ class Guard:
         self._last_m = point_m
         fleet = self._scenario.fleet
         east_m, north_m, up_m = point_m
-        return Setpoint(east_m, north_m, up_m, SPEED_SHARE * fleet.speed_m_s, fleet.climb_m_s, hold)
+        speed_m_s, route = SPEED_SHARE * fleet.speed_m_s, self._claims.own.held
+        homeward = bool(route.station_m[2] == 0)
+        landing = homeward and route.station <= 1
+        return Setpoint(east_m, north_m, up_m, speed_m_s, fleet.climb_m_s, hold, homeward, landing)
 
 
 def _share_flown(start_m: Point, end_m: Point, here_m: Point) -> float:
@@ -137,5 +154,5 @@ def _share_flown(start_m: Point, end_m: Point, here_m: Point) -> float:
     return min(max(along / max(math.dist(start_m, end_m) ** 2, 1e-12), 0.0), 1.0)
 
 
-def _between(start_m: Point, end_m: Point, share: float) -> Point:
+def between(start_m: Point, end_m: Point, share: float) -> Point:
     return [(1 - share) * s + share * e for s, e in zip(start_m, end_m, strict=True)]

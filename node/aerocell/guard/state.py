@@ -40,6 +40,8 @@ class Setpoint:
     speed_m_s: float
     climb_m_s: float
     hold: Hold | None  # None while it is under way.
+    homeward: bool = False  # It will not stop again before the ground.
+    landing: bool = False  # It is on the last leg down, or at its foot.
 
     @property
     def position_m(self) -> tuple[float, float, float]:
