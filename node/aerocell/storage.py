@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from aerocell.errors import file_error
@@ -19,6 +20,20 @@ _WAL_HEADER_BYTES, _FRAME_HEADER_BYTES, _PAGE_BYTES = 32, 24, 4096
 
 class DamagedError(Exception):
     """Stored bytes are not those that were written."""
+
+
+class Versioned(Struct):
+    """The one field that every format of a JSON file has."""
+
+    format: int
+
+
+def check_format(path: Path, found: int, version: int) -> None:
+    if found != version:
+        cause = f"has format {found}, and this aerocell reads format {version}"
+        raise file_error(
+            path, cause, fix="run the version of aerocell that wrote it, or a later one"
+        )
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
@@ -103,11 +118,7 @@ def quarantine_database(path: Path) -> None:
 
 def _check_version(database: sqlite3.Connection, path: Path, version: int) -> int:
     found: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if found not in (0, version):
-        cause = f"has format {found}, and this aerocell reads format {version}"
-        raise file_error(
-            path, cause, fix="run the version of aerocell that wrote it, or a later one"
-        )
+    check_format(path, found or version, version)
     if not found and database.execute("SELECT 1 FROM sqlite_master").fetchall():
         raise DamagedError("its format number is erased")
     return found
