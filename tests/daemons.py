@@ -8,7 +8,7 @@ from aerocell.errors import UserError
 from aerocell.rpc.transport import Dialler
 from aerocell.scenario import load_scenario
 from aerocell.trust.identity import Role
-from aerocell.wire.operator_pb2 import Status
+from aerocell.wire.operator_pb2 import CommandRequest, Status
 from aerocell_tools.city import generate_city
 from aerocell_tools.fleet.local import LocalFleet, aircraft_names, daemon_path
 from aerocell_tools.fleet.orders import Operator
@@ -90,6 +90,18 @@ class Fleet(LocalFleet):
 
     def wait_for_voters(self, *names):
         until(lambda: all(self.status(name).consensus.voters == sorted(names) for name in names))
+
+    def control(self, name="uav-1"):
+        return self.status(name).control
+
+    def command(self, word, name="uav-1"):
+        kind = CommandRequest.Kind.Value(f"KIND_{word.upper()}")
+        return asyncio.run(Operator(self.operator).command(self.addresses[name], kind, [name]))[
+            name
+        ]
+
+    def until_stage(self, stage, name="uav-1", timeout_s=60):
+        return until(lambda: (now := self.control(name)).stage == stage and now, timeout_s)
 
     def via(self, name):
         return "--keys", self.folder, "--via", self.addresses[name]

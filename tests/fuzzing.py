@@ -5,7 +5,8 @@ import math
 from google.protobuf.descriptor import FieldDescriptor as Field
 
 from aerocell.trust.identity import Role
-from aerocell.wire.operator_pb2 import BundlePart, StatusRequest
+from aerocell.wire.operator_pb2 import BundlePart, CheckRequest, CommandRequest, StatusRequest
+from aerocell.wire.payload_pb2 import PayloadReport
 from aerocell.wire.peer_pb2 import Announcement, Broadcast, Envelope, Question
 from aerocell.wire.reports_pb2 import Report, ReportBatch
 from aerocell.wire.setpoints_pb2 import Telemetry
@@ -18,6 +19,9 @@ CALLS = {
     "Reports/SendBatch": (ReportBatch, [Role.REPORTER]),
     "Setpoints/Fly": (Telemetry, [Role.CONTROLLER]),
     "Operator/GetStatus": (StatusRequest, [Role.OPERATOR, Role.AIRCRAFT]),
+    "Payload/Exchange": (PayloadReport, [Role.REPORTER]),
+    "Operator/Command": (CommandRequest, [Role.OPERATOR]),
+    "Operator/Check": (CheckRequest, [Role.OPERATOR, Role.AIRCRAFT]),
     "Operator/Give": (Signed, [Role.OPERATOR]),
     "Operator/Upload": (BundlePart, [Role.OPERATOR]),
 }

@@ -18,6 +18,7 @@ COMMANDS = {
     "model": "train, export, evaluate and inspect models",
     "fleet": "make keys and certificates, and command a running fleet",
     "ledger": "show, verify and export an aircraft's ledger",
+    "flightlog": "replay an aircraft's flight log, and plot it",
     "stress": "put the mesh through simulated faults, and through liars",
     "bench": "measure aerocell beside its peers",
 }

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from aerocell.addresses import is_wildcard, split_address
+from aerocell.control.settings import Amsl, AutopilotSettings, SiteSettings
 from aerocell.mesh.settings import AIRCRAFT_MAX, Address, LearningSettings, MeshSettings, Name
 from aerocell.predictor.bundle import SHIPPED
 from aerocell.scenario import shipped_scenarios
@@ -18,9 +19,10 @@ FORMAT = 1
 class FlightSettings(Settings, frozen=True):
     scenario: str
     # No default: a wrong guess would command the aircraft into the ground.
-    ground_amsl_m: Annotated[float, Meta(ge=-500, le=9000)]
+    ground_amsl_m: Amsl
     roster: Annotated[tuple[Name, ...], Meta(max_length=AIRCRAFT_MAX)] = ()
     policy: str = "default"
+    log_mib: Annotated[int, Meta(ge=1, le=100_000)] = 128
 
 
 class Config(Settings, frozen=True):
@@ -31,6 +33,8 @@ class Config(Settings, frozen=True):
     flight: FlightSettings
     keys: Path | None = None
     advertise: Address | None = None
+    site: SiteSettings | None = None
+    autopilot: AutopilotSettings | None = None
     learning: LearningSettings = LearningSettings()
     tracks: TrackLimits = TrackLimits()
 

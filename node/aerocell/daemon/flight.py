@@ -1,32 +1,33 @@
-"""Runs the flight core on real telemetry. Setpoints never wait for a plan, a disk or a peer."""
+"""Runs the flight core beside the control loop. Setpoints never wait for a plan, disk or peer."""
 
 import logging
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from aerocell.control.core import FIX_AGE_S_MAX, Question
+from aerocell.control.records import Airspace
 from aerocell.daemon.config import Config
 from aerocell.daemon.flight_memory import FlightMemory
+from aerocell.daemon.radio_figures import RadioFigures
 from aerocell.demand.sensing import HEARD_WITHIN_S
 from aerocell.errors import UserError
+from aerocell.flight.beacon import Phase
 from aerocell.flight.codec import decode_beacon, encode_beacon
 from aerocell.flight.core import FlightCore
 from aerocell.flight.planner import Job, Plan, solve
 from aerocell.forces.policy import Policy
-from aerocell.guard.guard import is_valid
-from aerocell.guard.state import State
+from aerocell.guard.state import Setpoint, State
 from aerocell.mesh.node import MeshNode
 from aerocell.scenario import Scenario
 from aerocell.tasks import Changes, Worker, monotonic_s, race
-from aerocell.tracks.fixes import TIME_MAX_S, Fixes
+from aerocell.tracks.fixes import Fixes
 from aerocell.tracks.intake import Intake
 from aerocell.wire.operator_pb2 import Status
-from aerocell.wire.setpoints_pb2 import Setpoint, Telemetry
 
 logger = logging.getLogger(__name__)
 
-TELEMETRY_AGE_MAX_S = 1.0
-LIFETIME_MS = 500
 HISTORY_S = 900.0  # More than any predictor looks back.
 # An aircraft that has lost the memory of its votes listens this long before it votes again.
 RELEARN_S = 60.0
@@ -49,7 +50,8 @@ class Flight:
         intake: Intake,
         workers: Sequence[Worker],
     ) -> None:
-        self._config, self._scenario, self._policy = config, scenario, policy
+        self._scenario, self._policy = scenario, policy
+        self.radio = RadioFigures(scenario)
         self._node, self._context, self._intake = node, node.context, intake
         self._planner, self._disk = workers
         self._memory = FlightMemory(config.state)
@@ -58,59 +60,54 @@ class Flight:
         self._reading: _Reading | None = None
         self._core: FlightCore | None = None
         self._roster: tuple[str, ...] = ()
-        self._sequence = 0
-        self._reason = "no controller has connected"
+        self._planner_failed = False
         self._set_roster(config.roster)
 
     async def run(self) -> None:
         await race(self._keep_planning(), self._keep_beaconing(), self._follow_roster())
 
-    def take_telemetry(self, telemetry: Telemetry) -> None:
-        """A reading that is impossible, or no newer than the last, leaves the last to go stale."""
-        time_s, last = telemetry.time_unix_s, self._reading
-        on_earth = abs(telemetry.latitude_deg) <= 90 and abs(telemetry.longitude_deg) <= 180
-        if not (on_earth and 0 < time_s <= TIME_MAX_S) or (last and time_s == last.time_s):
-            return
-        east_m, north_m = self._scenario.frame.to_metres(
-            telemetry.latitude_deg, telemetry.longitude_deg
-        ).tolist()
-        known = telemetry.HasField("battery_fraction") and 0 <= telemetry.battery_fraction <= 1
-        state = State(
-            east_m,
-            north_m,
-            height_m=telemetry.altitude_amsl_m - self._config.flight.ground_amsl_m,
-            energy_wh=telemetry.battery_fraction * self._scenario.battery.capacity_wh
-            if known
-            else math.nan,
-        )
-        if is_valid(state):
+    def guide(self, question: Question) -> tuple[Setpoint, Airspace] | None:
+        """The guard's setpoint, and what it was made from. None if it is not on the roster."""
+        time_s, state, core = question.time_s, question.state, self._flying_core()
+        if self._reading is None or self._reading.time_s != time_s:
             self._reading = _Reading(time_s, state, monotonic_s())
             self._intake.set_time(time_s)
             self._readings.notify()
+        if core is None:
+            return None
+        claim = core.prepare(time_s, state, question.home_m, question.rejoins, question.recalled)
+        return core.setpoint(time_s, state, question.lead_s), Airspace.of(claim, core.force_shares)
 
-    def next_setpoint(self) -> Setpoint:
-        self._sequence += 1
-        setpoint = Setpoint(sequence=self._sequence, lifetime_ms=LIFETIME_MS)
-        reading = self._fresh_reading()
-        if reading is None:
-            setpoint.reason = "telemetry is missing, stale or invalid"
-        elif self._core is None or self._context.name not in self._roster:
-            setpoint.reason = "this aircraft is not on the roster"
-        else:
-            goal = self._core.setpoint(reading.time_s, reading.state)
-            latitude_deg, longitude_deg = self._scenario.frame.to_degrees(goal.position_m[:2])
-            target = Setpoint.Target(
-                latitude_deg=float(latitude_deg),
-                longitude_deg=float(longitude_deg),
-                altitude_amsl_m=goal.height_m + self._config.flight.ground_amsl_m,
-                speed_max_m_s=goal.speed_m_s,
-                climb_max_m_s=goal.climb_m_s,
-            )
-            setpoint.target.CopyFrom(target)
-            setpoint.reason = goal.hold.value if goal.hold else "under way"
-        setpoint.telemetry_time_unix_s = self._reading.time_s if self._reading else 0
-        self._reason = setpoint.reason
-        return setpoint
+    def objection(self) -> str:
+        """To taking the aircraft over."""
+        core, reading = self._flying_core(), self._fresh_reading()
+        if core is None:
+            return "this aircraft is not on the roster"
+        if reading is None or not core.can_get_home(reading.state):
+            return "its battery would not last a guarded way home; the pilot must land it"
+        return ""
+
+    def warnings(self) -> list[str]:
+        """Each is fixed text, so that the pilot is told once."""
+        core, reading = self._flying_core(), self._fresh_reading()
+        if core is None or reading is None:
+            return []
+        status = core.status(reading.time_s)
+        applies = {
+            "most of the fleet is not heard; it keeps to the route it has": (
+                2 * (len(status.peers_heard) + 1) <= len(self._roster)
+            ),
+            "the planner is failing; it keeps to the route it has": self._planner_failed,
+            "no way home is free: it is coming down where it is": (
+                status.phase is Phase.LEAVING and not status.has_way_home
+            ),
+        }
+        return [text for text, holds in applies.items() if holds]
+
+    @property
+    def channel(self) -> int | None:
+        core = self._flying_core()
+        return core.channel if core else None
 
     def hear(self, sender: str, beacon: bytes) -> None:
         if self._core is not None and self._reading is not None:
@@ -122,8 +119,6 @@ class Flight:
     def status(self) -> Status.Flight:
         order = self._context.directory.roster
         status = Status.Flight(
-            reason=self._reason,
-            setpoints=self._sequence,
             vehicles=len(self._intake.store),
             roster=self._roster,
             roster_number=order.order.roster.number if order else 0,
@@ -134,20 +129,19 @@ class Flight:
             status.force_shares.update(core.force_shares)
         return status
 
+    def _flying_core(self) -> FlightCore | None:
+        return self._core if self._context.name in self._roster else None
+
     def _fresh_reading(self) -> _Reading | None:
         reading = self._reading
-        return (
-            reading
-            if reading and monotonic_s() - reading.received_s <= TELEMETRY_AGE_MAX_S
-            else None
-        )
+        return reading if reading and monotonic_s() - reading.received_s <= FIX_AGE_S_MAX else None
 
     async def _when_due(
         self, is_due: Callable[[FlightCore, float], bool]
     ) -> tuple[FlightCore, _Reading]:
         def due() -> bool:
-            reading, flying = self._fresh_reading(), self._context.name in self._roster
-            return bool(flying and self._core and reading and is_due(self._core, reading.time_s))
+            reading, core = self._fresh_reading(), self._flying_core()
+            return bool(core and reading and is_due(core, reading.time_s))
 
         await self._readings.until(due)
         assert self._core is not None
@@ -161,11 +155,21 @@ class Flight:
             fixes = self._intake.snapshot(history_s=HISTORY_S, heard_within_s=HEARD_WITHIN_S)
             try:
                 core.adopt(await self._planner.run(self._plan, job, fixes))
-                self._context.faults.clear("planner")
-            except (
-                Exception
-            ) as error:  # A user's policy may raise anything. The route held is safe.
+            except Exception as error:  # A user's policy may raise anything.
                 self._context.faults.report("planner", repr(error))
+                self._planner_failed = True
+                continue
+            if job.needs_vehicles:
+                await self._model_radio(core, reading, fixes)
+            else:  # Sensing alone does not show that the policy works again.
+                self._context.faults.clear("planner")
+                self._planner_failed = False
+
+    async def _model_radio(self, core: FlightCore, reading: _Reading, fixes: Fixes) -> None:
+        peers = core.serving_peers(reading.time_s)
+        aircraft_m = np.array([reading.state.position_m, *(each.position_m for each in peers)])
+        channels = np.array([core.channel, *(each.channel for each in peers)])
+        await self._planner.run(self.radio.model, aircraft_m, channels, fixes)
 
     def _plan(self, job: Job, fixes: Fixes) -> Plan:
         prediction = None

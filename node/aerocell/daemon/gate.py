@@ -33,6 +33,14 @@ class Gate:
             )
         return caller
 
+    async def admit_on_board(self, call: Call, role: Role) -> Identity:
+        """Equipment that is certified under this aircraft's own name."""
+        caller, name = await self.admit(call, role), self._context.name
+        if caller.name != name:
+            cause = f"this is {name}, and the certificate is for the {role.value} of {caller.name}"
+            await call.abort(grpc.StatusCode.PERMISSION_DENIED, cause)
+        return caller
+
     async def while_valid(self, call: Call, caller: Identity, *work: Awaitable[object]) -> None:
         """Serve a long call, and cut it the moment that the caller's key is revoked."""
 

@@ -1,30 +1,58 @@
-"""Serves operators: status, orders and bundles."""
+"""Serves operators: status, flight commands, orders and bundles."""
 
 import asyncio
 from collections.abc import AsyncIterable, Callable
 
 import grpc
 
+from aerocell.control.latch import Command
+from aerocell.daemon.commander import Commander
 from aerocell.daemon.gate import Call, Gate
 from aerocell.errors import UserError
 from aerocell.mesh.node import MeshNode
 from aerocell.predictor.bundle import BUNDLE_BYTES_MAX, Bundle
+from aerocell.rpc.findings import to_wire
 from aerocell.trust.identity import Role
-from aerocell.wire.operator_pb2 import BundlePart, OrderReceipt, Status, StatusRequest
+from aerocell.wire.operator_pb2 import (
+    BundlePart,
+    Checklist,
+    CheckRequest,
+    CommandAnswer,
+    CommandRequest,
+    OrderReceipt,
+    Status,
+    StatusRequest,
+)
 from aerocell.wire.trust_pb2 import Model, Signed
 
 STORE_TIMEOUT_S = 5.0
 UPLOAD_S_MAX = 600.0
+_COMMANDS = {CommandRequest.Kind.Value(f"KIND_{each.name}"): each for each in Command}
 
 
 class OperatorService:
-    def __init__(self, node: MeshNode, status: Callable[[], Status], gate: Gate) -> None:
-        self._node, self._status, self._gate = node, status, gate
+    def __init__(
+        self, node: MeshNode, status: Callable[[], Status], commander: Commander, gate: Gate
+    ) -> None:
+        self._node, self._status, self._commander, self._gate = node, status, commander, gate
         self._uploading = False
 
     async def GetStatus(self, request: StatusRequest, call: Call) -> Status:
         await self._gate.admit(call, Role.OPERATOR, Role.AIRCRAFT)
         return self._status()
+
+    async def Command(self, request: CommandRequest, call: Call) -> CommandAnswer:
+        caller = await self._gate.admit(call, Role.OPERATOR)
+        if request.kind not in _COMMANDS:
+            await call.abort(grpc.StatusCode.INVALID_ARGUMENT, "no such command")
+        obeyed, text, findings = await self._commander.command(
+            caller.name, _COMMANDS[request.kind], fleet_wide=request.fleet_wide
+        )
+        return CommandAnswer(obeyed=obeyed, text=text, findings=map(to_wire, findings))
+
+    async def Check(self, request: CheckRequest, call: Call) -> Checklist:
+        await self._gate.admit(call, Role.OPERATOR, Role.AIRCRAFT)
+        return Checklist(findings=map(to_wire, (await self._commander.inspect()).findings))
 
     async def Give(self, order: Signed, call: Call) -> OrderReceipt:
         await self._gate.admit(call, Role.OPERATOR)

@@ -10,12 +10,19 @@ from typing import Any
 
 import grpc
 
+from aerocell.control.site import Site
+from aerocell.daemon.commander import Commander
 from aerocell.daemon.config import Config
+from aerocell.daemon.control_loop import ControlLoop
 from aerocell.daemon.flight import Flight
+from aerocell.daemon.flight_log import FlightLog
 from aerocell.daemon.footprint import unmap_start_up_code
 from aerocell.daemon.gate import Gate
 from aerocell.daemon.host import check_listen, find_own_address, lock_state
+from aerocell.daemon.latch_file import LatchFile
+from aerocell.daemon.links import make_link
 from aerocell.daemon.operator_service import OperatorService
+from aerocell.daemon.payload_service import PayloadService
 from aerocell.daemon.peer_service import PeerService
 from aerocell.daemon.report_service import ReportService
 from aerocell.daemon.setpoint_service import SetpointService
@@ -34,13 +41,20 @@ from aerocell.tracks.intake import Intake
 from aerocell.tracks.store import TrackStore
 from aerocell.trust.credentials import AUTHORITY_FILE, Credentials
 from aerocell.trust.identity import Role
-from aerocell.wire import operator_pb2_grpc, peer_pb2_grpc, reports_pb2_grpc, setpoints_pb2_grpc
+from aerocell.wire import (
+    operator_pb2_grpc,
+    payload_pb2_grpc,
+    peer_pb2_grpc,
+    reports_pb2_grpc,
+    setpoints_pb2_grpc,
+)
 
 logger = logging.getLogger(__name__)
 
 ADDRESS_PERIOD_S = 5.0
 # No lower: other programs would keep training off the CPU while it holds the GIL, and delay flight.
 LEARNING_NICENESS = 3
+UNWIND_S = 0.5
 FAREWELL_S = 0.1  # For the announcement that this aircraft is leaving to get out.
 
 
@@ -72,6 +86,12 @@ class Daemon:
         )
         policy = load_policy(config.flight.policy)
         self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
+        site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
+        self._link, disk = make_link(config.autopilot, scenario), self._workers[1]
+        latch = LatchFile(config.state, disk, context.faults)
+        self._log = FlightLog(config, context.name, site, disk, context.faults)
+        self._control = ControlLoop(site, self._link, self._flight, latch, self._log)
+        self._commander = Commander(site, self._link, self._flight, latch, self._control)
 
     async def run(self, *, exit_with_stdin: bool) -> None:
         stop = _stop_requested(exit_with_stdin)
@@ -87,12 +107,17 @@ class Daemon:
                     self._leave_when(stop),
                     self._node.run(),
                     self._flight.run(),
+                    self._control.run(),
                     self._intake.keep_expiring(),
                     self._keep_address(),
                 )
             finally:
+                self._log.flush_later()
                 await server.stop(None)
                 await self._network.close()
+                # gRPC prints a traceback for each call that is still unwinding when the loop ends.
+                if calls := asyncio.all_tasks() - {asyncio.current_task()}:
+                    await asyncio.wait(calls, timeout=UNWIND_S)
                 for worker in self._workers:
                     worker.finish()
         logger.info("stopped")
@@ -106,11 +131,17 @@ class Daemon:
             (reports_pb2_grpc.add_ReportsServicer_to_server, ReportService(self._intake, gate)),
             (
                 setpoints_pb2_grpc.add_SetpointsServicer_to_server,
-                SetpointService(context.name, self._flight, gate),
+                SetpointService(self._link, gate),
             ),
+            (payload_pb2_grpc.add_PayloadServicer_to_server, PayloadService(self._flight, gate)),
             (
                 operator_pb2_grpc.add_OperatorServicer_to_server,
-                OperatorService(node, lambda: gather_status(node, self._flight.status()), gate),
+                OperatorService(
+                    node,
+                    lambda: gather_status(node, self._flight, self._control),
+                    self._commander,
+                    gate,
+                ),
             ),
         ]
         for add, service in services:

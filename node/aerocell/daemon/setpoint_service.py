@@ -1,56 +1,55 @@
 """Streams setpoints to the flight stack, and takes its telemetry."""
 
-import asyncio
 from collections.abc import AsyncIterable
 
 import grpc
 
-from aerocell.daemon.flight import Flight
+from aerocell.control.link import Link
 from aerocell.daemon.gate import Call, Gate
-from aerocell.tasks import Throttle, monotonic_s
+from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.tasks import Changes, Throttle, monotonic_s
 from aerocell.trust.identity import Role
 from aerocell.wire.setpoints_pb2 import Telemetry
 
-PERIOD_S = 0.1
 TELEMETRY_PER_SECOND_MAX = 500
+LAST_ANSWER_S = 0.3
 
 
 class SetpointService:
-    def __init__(self, name: str, flight: Flight, gate: Gate) -> None:
-        self._name, self._flight, self._gate = name, flight, gate
-        self._controlled = False
+    def __init__(self, link: Link, gate: Gate) -> None:
+        self._link, self._gate = link, gate
+        self._written = 0
+        self._writes = Changes()
 
     async def Fly(self, telemetry: AsyncIterable[Telemetry], call: Call) -> None:
-        caller = await self._gate.admit(call, Role.CONTROLLER)
-        if caller.name != self._name:
-            cause = (
-                f"this is {self._name}, and the certificate is for the controller of {caller.name}"
-            )
-            await call.abort(grpc.StatusCode.PERMISSION_DENIED, cause)
-        if self._controlled:
+        caller, link = await self._gate.admit_on_board(call, Role.CONTROLLER), self._link
+        if not isinstance(link, SetpointLink):
+            cause = "this aircraft is flown over MAVLink; remove [autopilot] to use this API"
+            await call.abort(grpc.StatusCode.FAILED_PRECONDITION, cause)
+        if link.connected:
             await call.abort(grpc.StatusCode.ALREADY_EXISTS, "another controller is connected")
-        self._controlled = True
+        link.connect()
         try:
             # If the first write had to send these and were cut short, the call could never end.
             await call.send_initial_metadata(())
             await self._gate.while_valid(
-                call, caller, self._read(telemetry, call), self._write(call)
+                call, caller, self._read(link, telemetry, call), self._write(link, call)
             )
         finally:
-            self._controlled = False
+            link.disconnect()
 
-    async def _read(self, readings: AsyncIterable[Telemetry], call: Call) -> None:
+    async def _read(self, link: SetpointLink, stream: AsyncIterable[Telemetry], call: Call) -> None:
         throttle = Throttle(TELEMETRY_PER_SECOND_MAX, 10 * TELEMETRY_PER_SECOND_MAX)
-        async for telemetry in readings:
+        async for telemetry in stream:
             if not throttle.allows(monotonic_s()):
                 cause = f"more than {TELEMETRY_PER_SECOND_MAX} readings a second"
                 await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, cause)
-            self._flight.take_telemetry(telemetry)
+            link.take(monotonic_s(), telemetry)
+        # A caller that sends one reading and stops, as grpcurl does, still gets its answer.
+        await self._writes.until_changed(lambda: self._written, LAST_ANSWER_S)
 
-    async def _write(self, call: Call) -> None:
-        due_s = monotonic_s()
+    async def _write(self, link: SetpointLink, call: Call) -> None:
         while True:
-            await call.write(self._flight.next_setpoint())
-            # Fixed deadlines keep the rate. After a stall, missed ones are skipped, not made up.
-            due_s = max(due_s + PERIOD_S, monotonic_s())
-            await asyncio.sleep(due_s - monotonic_s())
+            await call.write(await link.next_setpoint())
+            self._written += 1
+            self._writes.notify()

@@ -1,12 +1,14 @@
 """What the daemon says of itself."""
 
 from aerocell.consensus.membership import name_of
+from aerocell.daemon.control_loop import ControlLoop
+from aerocell.daemon.flight import Flight
 from aerocell.mesh.node import MeshNode, Roles
 from aerocell.rounds.pace import interval_s
 from aerocell.wire.operator_pb2 import Status
 
 
-def gather_status(node: MeshNode, flight: Status.Flight) -> Status:
+def gather_status(node: MeshNode, flight: Flight, control: ControlLoop) -> Status:
     context = node.context
     linked, own = context.network.linked(), context.directory.aircraft.get(context.name)
     return Status(
@@ -16,7 +18,9 @@ def gather_status(node: MeshNode, flight: Status.Flight) -> Status:
         faults=context.faults.lines(),
         consensus=_consensus(node.roles) if node.roles else None,
         learning=_learning(node),
-        flight=flight,
+        flight=flight.status(),
+        control=control.status(),
+        radio=flight.radio.status(),
         peers=[
             Status.Contact(
                 name=name,

@@ -12,10 +12,14 @@ from aerocell.wire.operator_pb2 import Status
 def as_json(message: Message) -> Any:
     """With numbers as numbers and hashes in hex, unlike protobuf's own JSON."""
 
+    def is_unset(parent: Message, field: Any) -> bool:
+        return field.has_presence and not field.message_type and not parent.HasField(field.name)
+
     def plain(value: object) -> object:
         if isinstance(value, Message):
             return {
-                field.name: plain(getattr(value, field.name)) for field in value.DESCRIPTOR.fields
+                field.name: None if is_unset(value, field) else plain(getattr(value, field.name))
+                for field in value.DESCRIPTOR.fields
             }
         if isinstance(value, bytes):
             return value.hex()
@@ -34,6 +38,7 @@ def as_json(message: Message) -> Any:
 
 def describe(status: Status) -> str:
     consensus, learning, flight = status.consensus, status.learning, status.flight
+    control = status.control
     linked = [peer.name for peer in status.peers if peer.linked]
     unlinked = [peer.name for peer in status.peers if not peer.linked]
     forces = ", ".join(f"{name} {share:.0%}" for name, share in sorted(flight.force_shares.items()))
@@ -47,11 +52,42 @@ def describe(status: Status) -> str:
         + (f"; not {', '.join(unlinked)}" if unlinked else ""),
         "ledger": f"block {learning.head.height}, round {learning.round}, head {head}",
         "model": f"{weights}, {learning.samples} fixes to learn from",
-        "flight": f"{flight.reason}; {flight.vehicles} vehicles, {flight.neighbours} neighbours",
+        "control": f"{control.stage}: {control.reason}",
+        "autopilot": f"{control.link}; {describe_airframe(control)}",
+        "goal": _describe_goal(control),
+        "hears": f"{flight.vehicles} vehicles, {flight.neighbours} neighbours",
+        "radio": f"channel {flight.channel}; {describe_radio(status.radio)}",
         "forces": forces or "none yet",
     }
-    rows = [*lines.items(), *(("FAULT", fault) for fault in status.faults)]
+    rows = [*lines.items(), *(("WARNING", each) for each in control.warnings)]
+    rows += [("FAULT", fault) for fault in status.faults]
     return "\n".join(f"{label:<10} {printable(text)}" for label, text in rows)
+
+
+def describe_airframe(control: Status.Control) -> str:
+    if not control.mode:
+        return "not heard"
+    known = control.HasField("battery_fraction")
+    charge = f"{control.battery_fraction:.0%}" if known else "unknown"
+    where = "on the ground"
+    if control.airborne:
+        located = control.HasField("altitude_amsl_m")
+        where = f"{control.altitude_amsl_m:.0f} m AMSL" if located else "in the air"
+    return f"{control.mode}, {where}, battery {charge}"
+
+
+def describe_radio(radio: Status.Radio) -> str:
+    if not radio.source:
+        return "no figures"
+    sinr = f", median SINR {radio.sinr_median_db:.1f} dB" * radio.HasField("sinr_median_db")
+    return f"{radio.attached} attached{sinr} ({radio.source})"
+
+
+def _describe_goal(control: Status.Control) -> str:
+    if not control.HasField("goal"):
+        return "none"
+    goal = control.goal
+    return f"{goal.latitude_deg:.6f}, {goal.longitude_deg:.6f}, {goal.altitude_amsl_m:.1f} m AMSL"
 
 
 def printable(text: str) -> str:

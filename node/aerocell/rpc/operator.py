@@ -5,14 +5,25 @@ from contextlib import contextmanager
 
 import grpc
 
+from aerocell.control.preflight import Finding
 from aerocell.errors import UserError
 from aerocell.rpc.display import printable
+from aerocell.rpc.findings import from_wire
 from aerocell.rpc.transport import Dialler, chunks
-from aerocell.wire.operator_pb2 import BundlePart, Status, StatusRequest
+from aerocell.trust.identity import tls_name_of_aircraft
+from aerocell.wire.operator_pb2 import (
+    BundlePart,
+    CheckRequest,
+    CommandAnswer,
+    CommandRequest,
+    Status,
+    StatusRequest,
+)
 from aerocell.wire.operator_pb2_grpc import OperatorStub
 from aerocell.wire.trust_pb2 import Model, Signed
 
 CALL_TIMEOUT_S = 10.0
+COMMAND_TIMEOUT_S = 25.0  # Preflight reads parameters, and the autopilot then changes mode.
 UPLOAD_TIMEOUT_S = 600.0
 
 _FIXES = {
@@ -38,6 +49,22 @@ async def get_status(dialler: Dialler, address: str) -> Status:
     async with dialler.channel(address) as channel:
         with explained(address):
             return await OperatorStub(channel).GetStatus(StatusRequest(), timeout=CALL_TIMEOUT_S)
+
+
+async def get_checklist(dialler: Dialler, address: str) -> list[Finding]:
+    async with dialler.channel(address) as channel:
+        with explained(address):
+            checklist = await OperatorStub(channel).Check(CheckRequest(), timeout=COMMAND_TIMEOUT_S)
+    return list(map(from_wire, checklist.findings))
+
+
+async def give_command(
+    dialler: Dialler, name: str, address: str, request: CommandRequest
+) -> CommandAnswer:
+    """Only the aircraft of that name can answer, whoever has the address now."""
+    async with dialler.channel(address, tls_name_of_aircraft(name)) as channel:
+        with explained(address):
+            return await OperatorStub(channel).Command(request, timeout=COMMAND_TIMEOUT_S)
 
 
 async def give_order(dialler: Dialler, address: str, order: Signed) -> None:

@@ -50,6 +50,16 @@ class OperatorStub(object):
                 request_serializer=aerocell_dot_wire_dot_operator__pb2.BundlePart.SerializeToString,
                 response_deserializer=aerocell_dot_wire_dot_trust__pb2.Model.FromString,
                 _registered_method=True)
+        self.Command = channel.unary_unary(
+                '/aerocell.v1.Operator/Command',
+                request_serializer=aerocell_dot_wire_dot_operator__pb2.CommandRequest.SerializeToString,
+                response_deserializer=aerocell_dot_wire_dot_operator__pb2.CommandAnswer.FromString,
+                _registered_method=True)
+        self.Check = channel.unary_unary(
+                '/aerocell.v1.Operator/Check',
+                request_serializer=aerocell_dot_wire_dot_operator__pb2.CheckRequest.SerializeToString,
+                response_deserializer=aerocell_dot_wire_dot_operator__pb2.Checklist.FromString,
+                _registered_method=True)
 
 
 class OperatorServicer(object):
@@ -75,6 +85,20 @@ class OperatorServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Command(self, request, context):
+        """For this aircraft alone. It returns once the command has taken effect, or has been refused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Check(self, request, context):
+        """The preflight checks that do not need the aircraft to be in the air.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -92,6 +116,16 @@ def add_OperatorServicer_to_server(servicer, server):
                     servicer.Upload,
                     request_deserializer=aerocell_dot_wire_dot_operator__pb2.BundlePart.FromString,
                     response_serializer=aerocell_dot_wire_dot_trust__pb2.Model.SerializeToString,
+            ),
+            'Command': grpc.unary_unary_rpc_method_handler(
+                    servicer.Command,
+                    request_deserializer=aerocell_dot_wire_dot_operator__pb2.CommandRequest.FromString,
+                    response_serializer=aerocell_dot_wire_dot_operator__pb2.CommandAnswer.SerializeToString,
+            ),
+            'Check': grpc.unary_unary_rpc_method_handler(
+                    servicer.Check,
+                    request_deserializer=aerocell_dot_wire_dot_operator__pb2.CheckRequest.FromString,
+                    response_serializer=aerocell_dot_wire_dot_operator__pb2.Checklist.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -175,6 +209,60 @@ class Operator(object):
             '/aerocell.v1.Operator/Upload',
             aerocell_dot_wire_dot_operator__pb2.BundlePart.SerializeToString,
             aerocell_dot_wire_dot_trust__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Command(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/aerocell.v1.Operator/Command',
+            aerocell_dot_wire_dot_operator__pb2.CommandRequest.SerializeToString,
+            aerocell_dot_wire_dot_operator__pb2.CommandAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Check(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/aerocell.v1.Operator/Check',
+            aerocell_dot_wire_dot_operator__pb2.CheckRequest.SerializeToString,
+            aerocell_dot_wire_dot_operator__pb2.Checklist.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ name. Positions are WGS 84; altitudes are above mean sea level, not the ellipsoi
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -24,11 +25,43 @@ class Telemetry(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    class _Mode:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Telemetry._Mode.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        MODE_UNSPECIFIED: Telemetry._Mode.ValueType  # 0
+        MODE_PILOT: Telemetry._Mode.ValueType  # 1
+        """Or any other mode that ignores setpoints."""
+        MODE_FOLLOWING: Telemetry._Mode.ValueType  # 2
+        """Enter it only on ACTION_ENGAGE."""
+        MODE_LANDING: Telemetry._Mode.ValueType  # 3
+        MODE_RETURNING: Telemetry._Mode.ValueType  # 4
+        """The stack's own return."""
+
+    class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
+        """Any change that the daemon did not ask for latches it off."""
+
+    MODE_UNSPECIFIED: Telemetry.Mode.ValueType  # 0
+    MODE_PILOT: Telemetry.Mode.ValueType  # 1
+    """Or any other mode that ignores setpoints."""
+    MODE_FOLLOWING: Telemetry.Mode.ValueType  # 2
+    """Enter it only on ACTION_ENGAGE."""
+    MODE_LANDING: Telemetry.Mode.ValueType  # 3
+    MODE_RETURNING: Telemetry.Mode.ValueType  # 4
+    """The stack's own return."""
+
     TIME_UNIX_S_FIELD_NUMBER: _builtins.int
     LATITUDE_DEG_FIELD_NUMBER: _builtins.int
     LONGITUDE_DEG_FIELD_NUMBER: _builtins.int
     ALTITUDE_AMSL_M_FIELD_NUMBER: _builtins.int
     BATTERY_FRACTION_FIELD_NUMBER: _builtins.int
+    AIRBORNE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    FAILSAFE_FIELD_NUMBER: _builtins.int
+    POOR_FIX_FIELD_NUMBER: _builtins.int
+    SEQUENCE_READ_FIELD_NUMBER: _builtins.int
     time_unix_s: _builtins.float
     """From GNSS. The daemon takes world time from nowhere else."""
     latitude_deg: _builtins.float
@@ -36,6 +69,18 @@ class Telemetry(_message.Message):
     altitude_amsl_m: _builtins.float
     battery_fraction: _builtins.float
     """0 to 1. Leave it unset if unknown."""
+    airborne: _builtins.bool
+    """Required."""
+    mode: Global___Telemetry.Mode.ValueType
+    """Required."""
+    failsafe: _builtins.bool
+    """One of the stack's own is active."""
+    poor_fix: _builtins.bool
+    """The position is not fit to steer by."""
+    sequence_read: _builtins.int
+    """The sequence of the last setpoint read. The daemon never sends more than two beyond it, so a
+    slow reader gets the newest setpoint and not a queue of old ones.
+    """
     def __init__(
         self,
         *,
@@ -44,13 +89,23 @@ class Telemetry(_message.Message):
         longitude_deg: _builtins.float = ...,
         altitude_amsl_m: _builtins.float = ...,
         battery_fraction: _builtins.float | None = ...,
+        airborne: _builtins.bool | None = ...,
+        mode: Global___Telemetry.Mode.ValueType = ...,
+        failsafe: _builtins.bool = ...,
+        poor_fix: _builtins.bool = ...,
+        sequence_read: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_battery_fraction", b"_battery_fraction", "battery_fraction", b"battery_fraction"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_airborne", b"_airborne", "_battery_fraction", b"_battery_fraction", "airborne", b"airborne", "battery_fraction", b"battery_fraction"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_battery_fraction", b"_battery_fraction", "altitude_amsl_m", b"altitude_amsl_m", "battery_fraction", b"battery_fraction", "latitude_deg", b"latitude_deg", "longitude_deg", b"longitude_deg", "time_unix_s", b"time_unix_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_airborne", b"_airborne", "_battery_fraction", b"_battery_fraction", "airborne", b"airborne", "altitude_amsl_m", b"altitude_amsl_m", "battery_fraction", b"battery_fraction", "failsafe", b"failsafe", "latitude_deg", b"latitude_deg", "longitude_deg", b"longitude_deg", "mode", b"mode", "poor_fix", b"poor_fix", "sequence_read", b"sequence_read", "time_unix_s", b"time_unix_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__airborne: _TypeAlias = _typing.Literal["airborne"]  # noqa: Y015
+    _WhichOneofArgType__airborne: _TypeAlias = _typing.Literal["_airborne", b"_airborne"]  # noqa: Y015
     _WhichOneofReturnType__battery_fraction: _TypeAlias = _typing.Literal["battery_fraction"]  # noqa: Y015
     _WhichOneofArgType__battery_fraction: _TypeAlias = _typing.Literal["_battery_fraction", b"_battery_fraction"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__airborne) -> _WhichOneofReturnType__airborne | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__battery_fraction) -> _WhichOneofReturnType__battery_fraction | None: ...
 
 Global___Telemetry: _TypeAlias = Telemetry  # noqa: Y015
@@ -59,17 +114,58 @@ Global___Telemetry: _TypeAlias = Telemetry  # noqa: Y015
 class Setpoint(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    class _Action:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Setpoint._Action.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        ACTION_NONE: Setpoint._Action.ValueType  # 0
+        """Shadow mode, or latched off. If still following, hold position."""
+        ACTION_ENGAGE: Setpoint._Action.ValueType  # 1
+        """An operator asks for MODE_FOLLOWING. Enter it, and hold position."""
+        ACTION_GO: Setpoint._Action.ValueType  # 2
+        ACTION_HOLD: Setpoint._Action.ValueType  # 3
+        ACTION_LAND: Setpoint._Action.ValueType  # 4
+        """Enter MODE_LANDING, and land straight down."""
+
+    class Action(_Action, metaclass=_ActionEnumTypeWrapper): ...
+    ACTION_NONE: Setpoint.Action.ValueType  # 0
+    """Shadow mode, or latched off. If still following, hold position."""
+    ACTION_ENGAGE: Setpoint.Action.ValueType  # 1
+    """An operator asks for MODE_FOLLOWING. Enter it, and hold position."""
+    ACTION_GO: Setpoint.Action.ValueType  # 2
+    ACTION_HOLD: Setpoint.Action.ValueType  # 3
+    ACTION_LAND: Setpoint.Action.ValueType  # 4
+    """Enter MODE_LANDING, and land straight down."""
+
+    class _Frame:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _FrameEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Setpoint._Frame.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        FRAME_UNSPECIFIED: Setpoint._Frame.ValueType  # 0
+        FRAME_WGS84_AMSL: Setpoint._Frame.ValueType  # 1
+
+    class Frame(_Frame, metaclass=_FrameEnumTypeWrapper): ...
+    FRAME_UNSPECIFIED: Setpoint.Frame.ValueType  # 0
+    FRAME_WGS84_AMSL: Setpoint.Frame.ValueType  # 1
+
     @_typing.final
     class Target(_message.Message):
         """Fly straight to it, and stop there."""
 
         DESCRIPTOR: _descriptor.Descriptor
 
+        FRAME_FIELD_NUMBER: _builtins.int
         LATITUDE_DEG_FIELD_NUMBER: _builtins.int
         LONGITUDE_DEG_FIELD_NUMBER: _builtins.int
         ALTITUDE_AMSL_M_FIELD_NUMBER: _builtins.int
         SPEED_MAX_M_S_FIELD_NUMBER: _builtins.int
         CLIMB_MAX_M_S_FIELD_NUMBER: _builtins.int
+        frame: Global___Setpoint.Frame.ValueType
+        """Refuse a frame that you do not know."""
         latitude_deg: _builtins.float
         longitude_deg: _builtins.float
         altitude_amsl_m: _builtins.float
@@ -79,6 +175,7 @@ class Setpoint(_message.Message):
         def __init__(
             self,
             *,
+            frame: Global___Setpoint.Frame.ValueType = ...,
             latitude_deg: _builtins.float = ...,
             longitude_deg: _builtins.float = ...,
             altitude_amsl_m: _builtins.float = ...,
@@ -87,7 +184,7 @@ class Setpoint(_message.Message):
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["altitude_amsl_m", b"altitude_amsl_m", "climb_max_m_s", b"climb_max_m_s", "latitude_deg", b"latitude_deg", "longitude_deg", b"longitude_deg", "speed_max_m_s", b"speed_max_m_s"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["altitude_amsl_m", b"altitude_amsl_m", "climb_max_m_s", b"climb_max_m_s", "frame", b"frame", "latitude_deg", b"latitude_deg", "longitude_deg", b"longitude_deg", "speed_max_m_s", b"speed_max_m_s"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,16 +193,19 @@ class Setpoint(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     TELEMETRY_TIME_UNIX_S_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
+    """Rises by one a period, also for setpoints that were not sent."""
     lifetime_ms: _builtins.int
     """Counted from receipt. After it, hold position."""
     reason: _builtins.str
     """For people."""
     telemetry_time_unix_s: _builtins.float
     """Of the telemetry that this answers. If that is old, so is this setpoint: ignore it."""
+    action: Global___Setpoint.Action.ValueType
     @_builtins.property
     def target(self) -> Global___Setpoint.Target:
-        """Unset means hold position now."""
+        """Set with ACTION_GO alone."""
 
     def __init__(
         self,
@@ -115,10 +215,11 @@ class Setpoint(_message.Message):
         target: Global___Setpoint.Target | None = ...,
         reason: _builtins.str = ...,
         telemetry_time_unix_s: _builtins.float = ...,
+        action: Global___Setpoint.Action.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lifetime_ms", b"lifetime_ms", "reason", b"reason", "sequence", b"sequence", "target", b"target", "telemetry_time_unix_s", b"telemetry_time_unix_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "lifetime_ms", b"lifetime_ms", "reason", b"reason", "sequence", b"sequence", "target", b"target", "telemetry_time_unix_s", b"telemetry_time_unix_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import itertools
 import math
 import random
 import socket
@@ -13,25 +12,17 @@ import pytest
 
 from aerocell.addresses import split_address
 from aerocell.rpc.transport import MESSAGE_BYTES_MAX, Dialler
-from aerocell.tasks import race
 from aerocell.trust.identity import ANY_AIRCRAFT, Role, tls_name_of_aircraft
 from aerocell.wire.reports_pb2 import Report, ReportBatch
 from aerocell.wire.reports_pb2_grpc import ReportsStub
-from aerocell.wire.setpoints_pb2 import Telemetry
-from aerocell.wire.setpoints_pb2_grpc import SetpointsStub
 from aerocell_tools.fleet.orders import Operator
-from tests.daemons import SCENARIO, START_S, Fleet, until
+from tests.daemons import START_S, Fleet, until
 from tests.fuzzing import CALLS, fuzzed
-
-GROUND_AMSL_M = 1500.0
-CLOCK_S = itertools.count(START_S + 1200, 0.1)
 
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with Fleet(
-        tmp_path_factory.mktemp("fleet"), 1, flight={"ground_amsl_m": GROUND_AMSL_M}
-    ) as made:
+    with Fleet(tmp_path_factory.mktemp("fleet"), 1) as made:
         yield made.launch()
 
 
@@ -119,55 +110,6 @@ def test_reports_are_counted_fix_by_fix(fleet):
         1,
         {"not_finite": 1, "out_of_range": 1, "unequal_lists": 2},
     )
-
-
-def telemetry(**changes):
-    latitude_deg, longitude_deg = SCENARIO.frame.to_degrees(SCENARIO.pads_m[0])
-    fields = {
-        "time_unix_s": next(CLOCK_S),
-        "latitude_deg": float(latitude_deg),
-        "longitude_deg": float(longitude_deg),
-        "altitude_amsl_m": GROUND_AMSL_M + 120,
-        "battery_fraction": 1,
-    }
-    return Telemetry(**fields | changes)
-
-
-async def fly_until(call, make_telemetry, wanted):
-    while True:
-        await call.write(make_telemetry())
-        if wanted(setpoint := await call.read()):
-            return setpoint
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        {"time_unix_s": START_S + 1200},
-        {"latitude_deg": math.nan},
-        {"altitude_amsl_m": math.inf},
-        {"latitude_deg": 0, "longitude_deg": 0},
-    ],
-    ids=["frozen", "nan", "infinite", "null island"],
-)
-def test_bad_telemetry_gives_a_hold_and_good_telemetry_a_target(fleet, fault):
-    async def fly():
-        async with channel_as(fleet, Role.CONTROLLER) as channel:
-            call = SetpointsStub(channel).Fly()
-            flying = await fly_until(call, telemetry, lambda each: each.HasField("target"))
-            holding = await fly_until(
-                call, lambda: telemetry(**fault), lambda each: not each.HasField("target")
-            )
-            assert await outcome(channel, "Setpoints/Fly", b"") == grpc.StatusCode.ALREADY_EXISTS
-            await call.done_writing()
-            await race(call.code())
-            return flying, holding
-
-    flying, holding = asyncio.run(fly())
-    assert flying.target.altitude_amsl_m == pytest.approx(GROUND_AMSL_M + 120)
-    assert 0 < flying.target.speed_max_m_s <= SCENARIO.fleet.speed_m_s
-    assert holding.sequence > flying.sequence
-    assert "stale" in holding.reason
 
 
 def test_fuzzed_and_oversized_messages_cause_no_crash_and_no_growth(tmp_path):

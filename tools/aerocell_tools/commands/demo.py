@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aerocell.daemon import flight_memory
+from aerocell.daemon import flight_memory, latch_file
 from aerocell.daemon.host import lock_state
 from aerocell.errors import UserError, file_error
 from aerocell.predictor.bundle import SHIPPED, load_bundle
@@ -75,7 +75,8 @@ def run(arguments: argparse.Namespace) -> None:
         fleet = stack.enter_context(LocalFleet(folder, names, tables))
         for name in names:
             # The simulated aircraft begin at their pads again, wherever an earlier run left them.
-            (folder / name / flight_memory.FILE).unlink(missing_ok=True)
+            for file in (flight_memory.FILE, latch_file.FILE):
+                (folder / name / file).unlink(missing_ok=True)
             fleet.start(name)
         messages.print(f"Started {len(names)} daemons, with their state in {folder}.")
         messages.print(
@@ -96,7 +97,7 @@ def run(arguments: argparse.Namespace) -> None:
             shown = (
                 (", ".join(dict.fromkeys(value)) or "none") if isinstance(value, list) else value
             )
-            print(f"{key:<17}{shown}")
+            print(f"{key:<17}{shown}" + " (modelled)" * (key == "access"))
     if session.interrupted:
         sys.exit(130)
 

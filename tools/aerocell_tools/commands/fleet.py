@@ -2,21 +2,32 @@
 
 import argparse
 import asyncio
+import sys
 from collections.abc import Callable
 from pathlib import Path
+from textwrap import indent
 
 from aerocell.errors import UserError
 from aerocell.predictor.bundle import load_bundle
 from aerocell.rpc.display import as_json, printable
+from aerocell.rpc.findings import describe_finding, from_wire
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import Role
-from aerocell.wire.operator_pb2 import Status
+from aerocell.wire.operator_pb2 import CommandRequest, Status
 from aerocell_tools.fleet.issuer import Issuer
 from aerocell_tools.fleet.orders import Operator
+from aerocell_tools.fleet.overview import notes, overview
 from aerocell_tools.options import add_json_option, address, print_json
-from aerocell_tools.terminal import results, table
+from aerocell_tools.terminal import results
 
 Handler = Callable[[argparse.Namespace], None]
+
+FLIGHT_COMMANDS = {
+    "engage": "run preflight, and take an airborne aircraft out of shadow mode",
+    "hold": "stop on the route, and wait",
+    "resume": "go on after a hold, or clear the latch",
+    "return": "fly home under the guard and land; a parked aircraft stands down",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     offline("list", "list the keys that have been certified", _list)
     offline("rotate", "give the authority a new key", _rotate)
     add_json_option(online("status", "show every aircraft", _status))
+    for name, summary in FLIGHT_COMMANDS.items():
+        command = online(name, summary, _command)
+        command.set_defaults(kind=CommandRequest.Kind.Value(f"KIND_{name.upper()}"))
+        command.add_argument("names", nargs="*", metavar="AIRCRAFT")
+        command.add_argument("--all", action="store_true", help="the whole fleet")
+        add_json_option(command)
     revoke = online("revoke", "revoke a key across the fleet", _revoke)
     revoke.add_argument("who", help="an aircraft's name, or any key id")
     revoke.add_argument("--reason", default="")
@@ -114,23 +131,25 @@ def _status(arguments: argparse.Namespace) -> None:
             }
         )
         return
-    rows = (
-        map(
-            printable,
-            (
-                name,
-                each.consensus.role or "not voting",
-                str(each.learning.round),
-                each.learning.head.hash.hex()[:8],
-                each.flight.reason,
-            ),
-        )
-        for name, each in statuses.items()
-    )
-    results.print(table(["aircraft", "role", "round", "head", "flight"], map(list, rows)))
-    faults = [(name, fault) for name, each in statuses.items() for fault in each.faults]
-    for name, fault in [*faults, *silent.items()]:
-        print(printable(f"{name}: {fault}"))
+    results.print(overview(statuses))
+    for name, note in [*notes(statuses), *silent.items()]:
+        print(printable(f"{name}: {note}"))
+
+
+def _command(arguments: argparse.Namespace) -> None:
+    if bool(arguments.names) == arguments.all:
+        raise UserError("it is not clear who is meant", "give either aircraft's names or --all")
+    operator = _operator(arguments)
+    answers = asyncio.run(operator.command(arguments.via, arguments.kind, arguments.names))
+    if arguments.json:
+        print_json({"aircraft": {name: as_json(each) for name, each in answers.items()}})
+    else:
+        for name, answer in answers.items():
+            print(printable(f"{name}: {'' if answer.obeyed else 'NOT DONE: '}{answer.text}"))
+            for finding in answer.findings:
+                print(indent(describe_finding(from_wire(finding)), "  "))
+    if not all(answer.obeyed for answer in answers.values()):
+        sys.exit(1)
 
 
 def _revoke(arguments: argparse.Namespace) -> None:

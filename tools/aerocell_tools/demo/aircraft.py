@@ -1,4 +1,4 @@
-"""One simulated aircraft, wired to its daemon as a flight stack and a base station would be."""
+"""One simulated aircraft, wired to its daemon as its flight stack, radio and crew would be."""
 
 import asyncio
 import contextlib
@@ -7,13 +7,14 @@ import grpc
 
 from aerocell.errors import UserError
 from aerocell.guard.state import Setpoint
+from aerocell.rpc.operator import COMMAND_TIMEOUT_S
 from aerocell.rpc.transport import Dialler
 from aerocell.scenario import Scenario
 from aerocell.tasks import monotonic_s, race
 from aerocell.tracks.fixes import Fixes
 from aerocell.trust.identity import Role, tls_name_of_aircraft
 from aerocell.wire import setpoints_pb2 as wire
-from aerocell.wire.operator_pb2 import Status, StatusRequest
+from aerocell.wire.operator_pb2 import CommandRequest, Status, StatusRequest
 from aerocell.wire.operator_pb2_grpc import OperatorStub
 from aerocell.wire.setpoints_pb2_grpc import SetpointsStub
 from aerocell_tools.fleet.local import LocalFleet
@@ -24,6 +25,12 @@ RETRY_S = 0.1
 STATUS_PERIOD_S = 0.25
 STATUS_TIMEOUT_S = 2.0
 REPORTS_QUEUED_MAX = 100
+_MODES = {
+    wire.Setpoint.ACTION_ENGAGE: wire.Telemetry.MODE_FOLLOWING,
+    wire.Setpoint.ACTION_LAND: wire.Telemetry.MODE_LANDING,
+}
+# A daemon latches when this machine stalls, or when it restarts. No pilot here can have meant it.
+_COMMANDS = {"shadow": CommandRequest.KIND_ENGAGE, "latched": CommandRequest.KIND_RESUME}
 
 
 class DemoAircraft:
@@ -39,7 +46,8 @@ class DemoAircraft:
             Dialler(fleet.client(name, Role.REPORTER)),
             Dialler(fleet.operator),
         ]
-        self._expires_s = 0.0
+        self._expires_s, self._sequence_read = 0.0, 0
+        self._mode = wire.Telemetry.MODE_PILOT
         self._telemetry = asyncio.Queue[wire.Telemetry](1)
         self._reports = asyncio.Queue[Fixes](REPORTS_QUEUED_MAX)
 
@@ -48,12 +56,27 @@ class DemoAircraft:
             each.channel(self._address, tls_name_of_aircraft(self.name)) for each in self._diallers
         )
         async with controller, reporter, operator:
-            await race(self._fly(controller), self._report(reporter), self._watch(operator))
+            await race(
+                self._fly(controller),
+                self._report(reporter),
+                self._watch(operator),
+                self._crew(operator),
+            )
 
     def advance(self, seconds: float) -> None:
-        if monotonic_s() > self._expires_s:
+        if self._mode == wire.Telemetry.MODE_LANDING:
+            self._go_straight_to(0)
+        elif self._mode == wire.Telemetry.MODE_FOLLOWING and monotonic_s() > self._expires_s:
             self.airframe.setpoint = None
         self.airframe.advance(seconds)
+        if self.airframe.state.height_m == 0:
+            self._mode = wire.Telemetry.MODE_PILOT
+
+    def _go_straight_to(self, height_m: float) -> None:
+        state, fleet = self.airframe.state, self._scenario.fleet
+        self.airframe.setpoint = Setpoint(
+            state.east_m, state.north_m, height_m, fleet.speed_m_s, fleet.climb_m_s, None
+        )
 
     def send_telemetry(self, time_s: float) -> None:
         state = self.airframe.state
@@ -67,6 +90,9 @@ class DemoAircraft:
                 longitude_deg=float(longitude_deg),
                 altitude_amsl_m=state.height_m,
                 battery_fraction=max(0, state.energy_wh / self._scenario.battery.capacity_wh),
+                airborne=state.height_m > 0,
+                mode=self._mode,
+                sequence_read=self._sequence_read,
             )
         )
 
@@ -94,8 +120,12 @@ class DemoAircraft:
 
     def _obey(self, setpoint: wire.Setpoint) -> None:
         self._expires_s = monotonic_s() + setpoint.lifetime_ms / 1000
+        self._sequence_read = setpoint.sequence
+        self._mode = _MODES.get(setpoint.action, self._mode)
+        if self._mode != wire.Telemetry.MODE_FOLLOWING:
+            return
         self.airframe.setpoint = None
-        if setpoint.HasField("target"):
+        if setpoint.action == wire.Setpoint.ACTION_GO:
             self.setpoints += 1
             to = setpoint.target
             east_m, north_m = self._scenario.frame.to_metres(
@@ -109,6 +139,18 @@ class DemoAircraft:
         while True:
             with contextlib.suppress(UserError):  # As with a real radio, a report may be lost.
                 await send_fixes(channel, self._address, await self._reports.get())
+
+    async def _crew(self, channel: grpc.aio.Channel) -> None:
+        """The pilot takes off when the fleet calls, and the operator then engages."""
+        while True:
+            await asyncio.sleep(STATUS_PERIOD_S)
+            control = (self.status or Status()).control
+            if control.launch and self.airframe.state.height_m == 0:
+                self._go_straight_to(1.5 * self._scenario.fleet.position_error_m)
+            elif control.airborne and control.stage in _COMMANDS:
+                request = CommandRequest(kind=_COMMANDS[control.stage])
+                with contextlib.suppress(grpc.RpcError):
+                    await OperatorStub(channel).Command(request, timeout=COMMAND_TIMEOUT_S)
 
     async def _watch(self, channel: grpc.aio.Channel) -> None:
         while True:

@@ -34,13 +34,13 @@ def headline(world: World, examiner: Examiner) -> str:
         f"round {status.learning.round}",
         f"leader {status.consensus.leader or '-'}",
         f"error {first_m:.1f} > {last_m:.1f} m" if first_m and last_m else "error -",
-        "access -" if world.access is None else f"access {world.access:.1%}",
+        "modelled access " + ("-" if world.access is None else f"{world.access:.1%}"),
     ]
     return "   ".join(parts)
 
 
 def draw(world: World, examiner: Examiner, left_s: float) -> RenderableType:
-    aircraft = table(["aircraft", "role", "round", "hears", "pid"], map(_row, world.aircraft))
+    aircraft = table(["aircraft", "control", "role", "hears", "pid"], map(_row, world.aircraft))
     legend = Text.assemble(
         ("●", "green"),
         " served  ",
@@ -52,7 +52,7 @@ def draw(world: World, examiner: Examiner, left_s: float) -> RenderableType:
     notes: list[RenderableType] = [
         "",
         legend,
-        f"served now: {world.served.sum()} of {len(world.served)}",
+        f"served now: {world.served.sum()} of {len(world.served)}, modelled",
         "error: one minute ahead, on later trips",
         f"{world.speed:g} times faster than life",
         f"{max(left_s, 0):.0f} s left; Ctrl-C stops",
@@ -75,8 +75,8 @@ def _row(aircraft: DemoAircraft) -> list[object]:
         return [aircraft.name, "down", "-", "-", "-"]
     return [
         aircraft.name,
+        status.control.stage,
         status.consensus.role or "joining",
-        status.learning.round,
         status.flight.vehicles,
         aircraft.pid,
     ]

@@ -78,6 +78,9 @@ class LocalFleet:
             if founding
             else {"peers": peers[:1]},
             "flight": {"scenario": "sf-downtown", "ground_amsl_m": 0.0},
+            # A plain at sea level, with room for any scenario's heights.
+            "site": {"ground_amsl_m_min": 0, "ground_amsl_m_max": 0}
+            | {"clearance_m": 10, "ceiling_m": 3000},
         }
         config: dict[str, Any] = {"format": FORMAT, "listen": self.addresses[name], "state": "."}
         for tables in (defaults, self._tables, changes):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 from aerocell.errors import UserError
 from aerocell.predictor.bundle import Bundle
-from aerocell.rpc.operator import get_status, give_order, upload_bundle
+from aerocell.rpc.operator import get_status, give_command, give_order, upload_bundle
 from aerocell.rpc.transport import Dialler
 from aerocell.tasks import monotonic_s
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import KEY_ID_PATTERN
-from aerocell.wire.operator_pb2 import Status
+from aerocell.wire.operator_pb2 import CommandAnswer, CommandRequest, Status
 from aerocell.wire.trust_pb2 import Model, Order
 
 EFFECT_TIMEOUT_S = 90.0
@@ -40,6 +40,29 @@ class Operator:
             peer.name: each for peer, each in zip(first.peers, others, strict=True)
         }
         return dict(sorted(answers.items()))
+
+    async def command(
+        self, address: str, kind: CommandRequest.Kind.ValueType, names: Sequence[str] = ()
+    ) -> dict[str, CommandAnswer]:
+        """To those aircraft, or with no names to all. Each is asked at once, and directly."""
+        first = await self.status(address)
+        addresses = {peer.name: peer.address for peer in first.peers} | {first.name: address}
+        known = sorted({*addresses, *first.flight.roster})
+        if unknown := [name for name in names if name not in known]:
+            cause = f"{first.name} knows no aircraft {unknown[0]!r}, so nothing was sent"
+            raise UserError(cause, f"name any of {', '.join(known)}")
+        request = CommandRequest(kind=kind, fleet_wide=not names)
+
+        async def ask(name: str) -> CommandAnswer:
+            if name not in addresses:
+                return CommandAnswer(text=f"not sent: {first.name} has never heard from it")
+            try:
+                return await give_command(self._dialler, name, addresses[name], request)
+            except UserError as error:
+                return CommandAnswer(text=f"no answer, so check its status: {error.cause}")
+
+        chosen = sorted(set(names or known))
+        return dict(zip(chosen, await asyncio.gather(*map(ask, chosen)), strict=True))
 
     async def revoke(self, address: str, who: str, reason: str) -> str:
         """Needs no quorum, and so does not wait for the ledger. Returns the key id."""

@@ -1,0 +1,73 @@
+"""Carries out an operator's flight commands, with a preflight before taking the aircraft."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from aerocell.control.latch import Command, Order, Stage, takes_over
+from aerocell.control.link import Link
+from aerocell.control.preflight import Finding, Inspection, Level, check_home, check_site
+from aerocell.control.site import Site
+from aerocell.daemon.control_loop import ControlLoop
+from aerocell.daemon.flight import Flight
+from aerocell.daemon.latch_file import RESTARTED, LatchFile, cause_at_restart
+from aerocell.tasks import monotonic_s
+
+logger = logging.getLogger(__name__)
+
+
+async def inspect_setup(site: Site, link: Link) -> Inspection:
+    inspection = await link.inspect(site)
+    findings = *check_site(site), *inspection.findings, *check_home(site, link.read(monotonic_s()))
+    return replace(inspection, findings=findings)
+
+
+class Commander:
+    def __init__(
+        self, site: Site, link: Link, flight: Flight, latch_file: LatchFile, loop: ControlLoop
+    ) -> None:
+        self._site, self._link, self._flight = site, link, flight
+        self._latch_file, self._loop = latch_file, loop
+        # Commands act in the order given, so a hold cannot overtake the engage before it.
+        self._commanding, self._inspecting = asyncio.Lock(), asyncio.Lock()
+
+    async def inspect(self) -> Inspection:
+        async with self._inspecting:
+            inspection = await inspect_setup(self._site, self._link)
+        self._loop.return_amsl_m = inspection.return_amsl_m
+        return inspection
+
+    async def command(
+        self, operator: str, command: Command, *, fleet_wide: bool
+    ) -> tuple[bool, str, Sequence[Finding]]:
+        """Whether it was obeyed, the aircraft's answer, and preflight's warnings and failures."""
+        loop, findings = self._loop, list[Finding]()
+        reading, latch = self._link.read(monotonic_s()), loop.latch
+        order = Order(command, fleet_wide, reading.mode_name)
+        async with self._commanding:
+            # A latch that tripped after the operator spoke is not one that they meant to clear.
+            prepares = takes_over(latch, command) and reading.airborne
+            try:
+                if prepares:
+                    order = await self._prepare(order, findings)
+                decision = await loop.give(order)
+            finally:
+                if prepares and loop.latch.stage is Stage.SHADOW:
+                    await self._latch_file.store(cause_at_restart(loop.latch))
+            await loop.decided.until(lambda: loop.decision.stage is not Stage.ENGAGING)
+        now = loop.decision
+        text = decision.refusal or f"{now.stage.value}: {now.reason}"
+        failed = now.stage is Stage.LATCHED and reading.airborne
+        logger.info("%s ordered %s: %s", operator, command.value, text)
+        return not (decision.refusal or failed), text, findings
+
+    async def _prepare(self, order: Order, findings: list[Finding]) -> Order:
+        inspection = await self.inspect()
+        findings += [each for each in inspection.findings if each.level is not Level.OK]
+        if failed := [each.subject for each in findings if each.level is Level.FAIL]:
+            return replace(order, objection=f"preflight failed: {', '.join(failed)}")
+        if self._loop.latch.stage is Stage.SHADOW and not await self._latch_file.store(RESTARTED):
+            return replace(order, objection="the latch cannot be stored; see the disk's fault")
+        return replace(order, objection=self._flight.objection(), pace=inspection.pace)

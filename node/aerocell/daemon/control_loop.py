@@ -1,0 +1,118 @@
+"""Runs the control core ten times a second, between the link and the flight core."""
+
+import asyncio
+import logging
+
+from aerocell.control.core import PERIOD_S, Action, Decision, Inputs, Memory, Question, decide
+from aerocell.control.latch import HANDS_OFF, Latch, Order
+from aerocell.control.link import Link
+from aerocell.control.notices import Notices, calls_for_launch, warnings_of
+from aerocell.control.reading import Reading
+from aerocell.control.records import Airspace, Record
+from aerocell.control.site import Site
+from aerocell.daemon.flight import Flight
+from aerocell.daemon.flight_log import FlightLog
+from aerocell.daemon.latch_file import LatchFile, cause_at_restart
+from aerocell.daemon.setpoint_link import target_of
+from aerocell.guard.state import Setpoint
+from aerocell.tasks import Changes, monotonic_s, race
+from aerocell.wire.operator_pb2 import Status
+
+logger = logging.getLogger(__name__)
+
+
+class ControlLoop:
+    def __init__(
+        self, site: Site, link: Link, flight: Flight, latch_file: LatchFile, log: FlightLog
+    ) -> None:
+        self._site, self._link, self._flight = site, link, flight
+        self._latch_file, self._log = latch_file, log
+        self._memory = Memory(latch_file.load())
+        self._notices = Notices()
+        self._order: tuple[Order, asyncio.Future[Decision]] | None = None
+        self._reading = Reading()
+        self._warnings: tuple[str, ...] = ()
+        self._sequence = self._setpoints = 0
+        self.decision = Decision(self.latch.stage, Action.NONE, "starting")
+        self.decided = Changes()
+        self.return_amsl_m: float | None = None
+
+    @property
+    def latch(self) -> Latch:
+        return self._memory.latch
+
+    async def run(self) -> None:
+        await race(self._link.run(), self._keep_deciding(), self._keep_latch(), self._log.run())
+
+    async def give(self, order: Order) -> Decision:
+        """One at a time. It takes effect in the next period, unless the caller has given up."""
+        answer = asyncio.get_running_loop().create_future()
+        self._order = order, answer
+        decision: Decision = await answer
+        return decision
+
+    def status(self) -> Status.Control:
+        reading, decision, goal = self._reading, self.decision, self.decision.goal
+        return Status.Control(
+            stage=decision.stage.value,
+            reason=decision.reason,
+            link=self._link.description,
+            mode=reading.mode_name,
+            airborne=reading.airborne,
+            altitude_amsl_m=reading.fix.place.altitude_amsl_m if reading.fix else None,
+            battery_fraction=reading.battery_fraction,
+            launch=calls_for_launch(reading, decision),
+            warnings=self._warnings,
+            setpoints=self._setpoints,
+            goal=goal and target_of(self._site.to_place(goal.position_m), goal),
+            return_amsl_m=self.return_amsl_m,
+        )
+
+    async def _keep_deciding(self) -> None:
+        due_s = monotonic_s()
+        while True:
+            self._decide(due_s)
+            # Fixed deadlines keep the rate. After a stall, missed ones are skipped, not made up.
+            due_s += PERIOD_S * (1 + max(monotonic_s() - due_s, 0) // PERIOD_S)
+            await asyncio.sleep(due_s - monotonic_s())
+
+    def _decide(self, due_s: float) -> None:
+        now_s, before, last = monotonic_s(), self._memory, self.decision
+        order, answer = self._order if self._order and not self._order[1].done() else (None, None)
+        inputs, airspace = Inputs(now_s, self._link.read(now_s), order), list[Airspace]()
+
+        def guide(question: Question) -> Setpoint | None:
+            if (guided := self._flight.guide(question)) is None:
+                return None
+            airspace.append(guided[1])
+            return guided[0]
+
+        self._memory, decision = decide(self._site, before, inputs, guide)
+        self._link.send(now_s, decision)
+        late_s = monotonic_s() - due_s
+
+        self._reading, self.decision = inputs.reading, decision
+        self._setpoints += decision.goal is not None
+        self._warnings = (*warnings_of(inputs.reading, decision), *self._flight.warnings())
+        if answer is not None:
+            answer.set_result(decision)
+        self.decided.notify()
+        for text, urgent in self._notices.news(now_s, inputs.reading, decision, self._warnings):
+            logger.log(logging.WARNING if urgent else logging.INFO, "%s", text)
+            self._link.tell_pilot(text, urgent=urgent)
+        # Hours with no aircraft to hear must not push the last flight out of the log.
+        if decision != last or decision.goal or decision.stage not in HANDS_OFF or order:
+            self._sequence += 1
+            used = airspace[0] if airspace else None
+            self._log.add(
+                Record(self._sequence, before, inputs, used, decision, late_s, self._warnings)
+            )
+
+    async def _keep_latch(self) -> None:
+        def has_changed() -> bool:
+            return cause_at_restart(self.latch) != stored
+
+        stored = cause_at_restart(self.latch)
+        while True:
+            await self.decided.until(has_changed)
+            await self._latch_file.store(stored := cause_at_restart(self.latch))

@@ -1,0 +1,51 @@
+"""Keeps the latch across a restart.
+
+It is set on disk before the daemon takes the aircraft, so no crash or full disk can lose it.
+"""
+
+from pathlib import Path
+
+import msgspec
+
+from aerocell.control.latch import Latch, Stage
+from aerocell.faults import Faults
+from aerocell.storage import Versioned, check_format, write_atomically
+from aerocell.tasks import Worker
+
+FILE = "latch.json"
+FORMAT = 1
+RESTARTED = "the daemon restarted while it had the aircraft"
+
+
+class _Stored(Versioned):
+    cause: str  # Empty if the latch is clear.
+
+
+def cause_at_restart(latch: Latch) -> str:
+    return {Stage.SHADOW: "", Stage.LATCHED: latch.cause}.get(latch.stage, RESTARTED)
+
+
+class LatchFile:
+    def __init__(self, folder: Path, disk: Worker, faults: Faults) -> None:
+        self._path, self._disk, self._faults = folder / FILE, disk, faults
+
+    def load(self) -> Latch:
+        try:
+            content = self._path.read_bytes()
+            check_format(self._path, msgspec.json.decode(content, type=Versioned).format, FORMAT)
+            cause = msgspec.json.decode(content, type=_Stored).cause
+        except (FileNotFoundError, NotADirectoryError):
+            cause = ""
+        except (OSError, ValueError, msgspec.DecodeError):
+            cause = f"{FILE} was damaged"
+        return Latch(Stage.LATCHED, cause) if cause else Latch()
+
+    async def store(self, cause: str) -> bool:
+        content = msgspec.json.encode(_Stored(FORMAT, cause))
+        try:
+            await self._disk.run(write_atomically, self._path, content)
+        except OSError as error:
+            self._faults.report("latch", f"cannot be stored: {error.strerror}")
+            return False
+        self._faults.clear("latch")
+        return True

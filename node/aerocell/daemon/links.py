@@ -1,0 +1,20 @@
+"""Chooses the way to the flight stack."""
+
+from aerocell.control.link import Link
+from aerocell.control.settings import AutopilotSettings
+from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.errors import UserError
+from aerocell.scenario import Scenario
+
+
+def make_link(settings: AutopilotSettings | None, scenario: Scenario) -> Link:
+    if settings is None:
+        return SetpointLink()
+    try:
+        from aerocell.mavlink.link import MavlinkLink  # Optional, and 16 MB.
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"[autopilot] needs {error.name}, which is not installed",
+            'in the aerocell checkout, run: pip install ".[mavlink]"',
+        ) from None
+    return MavlinkLink(settings, scenario.fleet.position_error_m)

@@ -1,0 +1,138 @@
+"""The setpoint API as a link: the newest telemetry in, and the newest setpoint out."""
+
+import asyncio
+import math
+
+from aerocell.control.core import FIX_AGE_S_MAX, Action, Decision
+from aerocell.control.latch import BLIND_S_MAX
+from aerocell.control.preflight import Finding, Inspection, Level
+from aerocell.control.reading import Fix, Mode, Place, Reading
+from aerocell.control.site import Site
+from aerocell.guard.state import Setpoint as Goal
+from aerocell.tasks import Changes
+from aerocell.tracks.fixes import TIME_MAX_S
+from aerocell.wire.setpoints_pb2 import Setpoint, Telemetry
+
+LIFETIME_MS = 500
+UNREAD_MAX = 2
+_MODES = {
+    Telemetry.MODE_PILOT: (Mode.OTHER, "pilot"),
+    Telemetry.MODE_FOLLOWING: (Mode.FOLLOWING, "following"),
+    Telemetry.MODE_LANDING: (Mode.LANDING, "landing"),
+    Telemetry.MODE_RETURNING: (Mode.RETURNING, "returning"),
+}
+
+
+def target_of(place: Place, limits: Goal) -> Setpoint.Target:
+    return Setpoint.Target(
+        frame=Setpoint.FRAME_WGS84_AMSL,
+        latitude_deg=place.latitude_deg,
+        longitude_deg=place.longitude_deg,
+        altitude_amsl_m=place.altitude_amsl_m,
+        speed_max_m_s=limits.speed_m_s,
+        climb_max_m_s=limits.climb_m_s,
+    )
+
+
+class SetpointLink:
+    description = "the setpoint API"
+
+    def __init__(self) -> None:
+        self.connected = False
+        self._changes = Changes()
+        self._newest = Setpoint()
+        self._offered = False
+        self._unread: dict[int, float] = {}  # When each was made, by sequence.
+        self._made_s = self._heard_s = -math.inf
+        self._telemetry: Telemetry | None = None
+        self._fix: tuple[Telemetry, float] | None = None
+        self._unseen: Telemetry | None = None
+
+    def connect(self) -> None:
+        self.connected, self._offered, self._unread = True, False, {}
+
+    def disconnect(self) -> None:
+        self.connected, self._telemetry, self._fix = False, None, None
+
+    def take(self, now_s: float, telemetry: Telemetry) -> None:
+        """A position that is impossible, or no newer than the last, leaves the last to go stale."""
+        if telemetry.sequence_read in self._unread:
+            self._unread = {n: s for n, s in self._unread.items() if n > telemetry.sequence_read}
+            self._changes.notify()
+        last = self._telemetry
+        # A change of mode must reach the latch, even if it is undone within the period.
+        if last and self._unseen is None and _standing(last) != _standing(telemetry):
+            self._unseen = telemetry
+        self._telemetry, self._heard_s = telemetry, now_s
+        if _is_possible(telemetry) and (
+            self._fix is None or self._fix[0].time_unix_s != telemetry.time_unix_s
+        ):
+            self._fix = telemetry, now_s
+
+    async def next_setpoint(self) -> Setpoint:
+        await self._changes.until(lambda: self._offered and len(self._unread) < UNREAD_MAX)
+        self._offered, self._unread[self._newest.sequence] = False, self._made_s
+        return self._newest
+
+    async def run(self) -> None:
+        await asyncio.Event().wait()  # The controller does the connecting.
+
+    def read(self, now_s: float) -> Reading:
+        telemetry = self._telemetry
+        if telemetry is None or now_s - self._heard_s > BLIND_S_MAX:
+            return Reading(doubt="no telemetry" if self.connected else "no controller is connected")
+        telemetry = self._unseen or telemetry
+        if telemetry.mode not in _MODES or not telemetry.HasField("airborne"):
+            return Reading(doubt="telemetry must set `mode` and `airborne`")
+        fix, doubt = None, ""
+        if now_s - min(self._unread.values(), default=now_s) > FIX_AGE_S_MAX:
+            doubt = "the controller is not reading setpoints; see `sequence_read`"
+        elif telemetry.poor_fix:
+            doubt = "the GNSS fix is too poor"
+        elif self._fix is None:
+            doubt = "the position or its time is impossible"
+        else:
+            at, heard_s = self._fix
+            place = Place(at.latitude_deg, at.longitude_deg, at.altitude_amsl_m)
+            fix = Fix(at.time_unix_s, place, age_s=now_s - heard_s)
+        known = telemetry.HasField("battery_fraction") and 0 <= telemetry.battery_fraction <= 1
+        return Reading(
+            fix,
+            doubt,
+            *_MODES[telemetry.mode],
+            airborne=telemetry.airborne,
+            failsafe=telemetry.failsafe,
+            battery_fraction=telemetry.battery_fraction if known else None,
+        )
+
+    def send(self, now_s: float, decision: Decision) -> None:
+        goes = decision.action is Action.GO
+        self._newest = Setpoint(
+            sequence=self._newest.sequence + 1,
+            lifetime_ms=LIFETIME_MS,
+            action=Setpoint.Action.Value(f"ACTION_{decision.action.name}"),
+            target=target_of(decision.target, decision.goal)
+            if goes and decision.target and decision.goal
+            else None,
+            reason=f"{decision.stage.value}: {decision.reason}",
+            telemetry_time_unix_s=self._fix[0].time_unix_s if self._fix else 0,
+        )
+        self._offered, self._made_s, self._unseen = True, now_s, None
+        self._changes.notify()
+
+    def tell_pilot(self, text: str, *, urgent: bool) -> None:
+        """Each setpoint carries its reason, for the flight stack to show."""
+
+    async def inspect(self, site: Site) -> Inspection:
+        text = "its failsafes, fence and limits cannot be read over the setpoint API"
+        return Inspection((Finding(Level.WARN, "flight stack", text, "check them yourself"),))
+
+
+def _standing(telemetry: Telemetry) -> tuple[int, bool]:
+    return telemetry.mode, telemetry.failsafe
+
+
+def _is_possible(telemetry: Telemetry) -> bool:
+    on_earth = abs(telemetry.latitude_deg) <= 90 and abs(telemetry.longitude_deg) <= 180
+    timed = 0 < telemetry.time_unix_s <= TIME_MAX_S
+    return on_earth and timed and math.isfinite(telemetry.altitude_amsl_m)

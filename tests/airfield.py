@@ -1,0 +1,63 @@
+"""A small site well above sea level, for tests that fly in real time."""
+
+from aerocell.control.settings import SiteSettings
+from aerocell.control.site import Site
+from aerocell.scenario import load_scenario
+from tests.daemons import Fleet
+
+GROUND_AMSL_M = 1500.0
+SITE = {"ground_amsl_m_min": GROUND_AMSL_M, "ground_amsl_m_max": GROUND_AMSL_M, "clearance_m": 15}
+SCENARIO = """
+format = 1
+area = {{ centre = {{ latitude_deg = 46.8, longitude_deg = 9.83 }}, east_m = 1200, north_m = 1200 }}
+planning = {{ period_s = 5 }}
+[fleet]
+aircraft = {aircraft}
+relief = {relief}
+height_m = {height_m}
+pads = [{pads}]
+"""
+PADS = [f"{{ latitude_deg = 46.7965, longitude_deg = {east} }}" for east in (9.83, 9.828, 9.832)]
+POLICY = """
+from pathlib import Path
+from aerocell.forces.policy import Decision
+
+def decide(view):
+    words = Path(__file__).with_name(f"goal-{view.names[view.me]}.txt").read_text().split()
+    return Decision(view.home_m + [float(word) for word in words])
+"""
+
+
+def make_site(folder, aircraft=1, relief=0, height_m=30):
+    path = folder / "airfield.toml"
+    path.write_text(
+        SCENARIO.format(aircraft=aircraft, relief=relief, height_m=height_m, pads=", ".join(PADS))
+    )
+    return Site.survey(load_scenario(path), GROUND_AMSL_M, SiteSettings(**SITE))
+
+
+class Airfield(Fleet):
+    """Real daemons, whose policy flies to wherever the test says."""
+
+    def __init__(self, folder, **fleet):
+        self.site = make_site(folder, **fleet)
+        (folder / "policy.py").write_text(POLICY)
+        flight = {
+            "scenario": str(folder / "airfield.toml"),
+            "ground_amsl_m": GROUND_AMSL_M,
+            "policy": str(folder / "policy.py"),
+        }
+        super().__init__(
+            folder, self.site.scenario.fleet.size, flight=flight, site=SITE, learning={}
+        )
+        for name in self.founders:
+            self.aim(0, 0, name)
+
+    def aim(self, east_m, north_m, name="uav-1"):
+        """From its pad."""
+        draft = self.folder / "goal.part"
+        draft.write_text(f"{east_m} {north_m}")
+        draft.replace(self.folder / f"goal-{name}.txt")
+
+    def above_pad(self, height_m, index=0):
+        return self.site.to_place([*self.site.scenario.pads_m[index], height_m])

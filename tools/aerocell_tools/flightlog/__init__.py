@@ -1,0 +1,1 @@
+"""Reads, replays and plots an aircraft's flight log."""
