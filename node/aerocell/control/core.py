@@ -99,7 +99,7 @@ def decide(site: Site, memory: Memory, inputs: Inputs, guide: Guide) -> tuple[Me
         latch.stage,
         action,
         _reason(latch, reading, goal),
-        target and site.to_place(target.point_m),
+        site.to_place(target.point_m) if target else None,
         goal,
         refusal,
         stuck=action is Action.GO and now_s - memory.moved_s > STUCK_AFTER_S,

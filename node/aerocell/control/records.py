@@ -85,10 +85,12 @@ class Airspace(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, claim: Claim, force_shares: dict[str, float]) -> "Airspace":
         shares = {str(name): float(share) for name, share in force_shares.items()}
-        return cls(Points.of(claim.held), claim.request and Points.of(claim.request), shares)
+        return cls(
+            Points.of(claim.held), Points.of(claim.request) if claim.request else None, shares
+        )
 
     def claim(self) -> Claim:
-        return Claim(0, self.held.route(), self.request and self.request.route())
+        return Claim(0, self.held.route(), self.request.route() if self.request else None)
 
 
 class Record(Struct, frozen=True, omit_defaults=True):

@@ -64,7 +64,7 @@ class ControlLoop:
             launch=calls_for_launch(reading, decision),
             warnings=self._warnings,
             setpoints=self._setpoints,
-            goal=goal and target_of(self._site.to_place(goal.position_m), goal),
+            goal=target_of(self._site.to_place(goal.position_m), goal) if goal else None,
             return_amsl_m=self.return_amsl_m,
         )
 

@@ -63,11 +63,11 @@ class Session:
         self._counted_s = self._beat_s = self._told_s = -math.inf
         self._request: _ModeRequest | None = None
         self._texts = deque[tuple[str, bool]](maxlen=TEXTS_QUEUED_MAX)
-        self._text_id = 0
+        self._text_id, self._has_heard = 0, False
 
     def hear(self, now_s: float, message: Message) -> None:
-        if not self._counts and self.vehicle.autopilot is None:
-            self._counted_s = -math.inf  # It may not have been listening when we last asked.
+        if not self._has_heard:  # It may not have been listening when we last asked.
+            self._has_heard, self._counted_s = True, -math.inf
         self._counts[message.get_msgId()] += 1
         kind, autopilot = message.get_type(), self.vehicle.autopilot
         if kind == "PARAM_VALUE" and autopilot and message.param_id in self.parameters:

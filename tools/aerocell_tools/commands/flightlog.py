@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _time_of(record: Record) -> str | None:
     fix = record.inputs.reading.fix
-    return fix and format_time(round(fix.time_s))
+    return format_time(round(fix.time_s)) if fix else None
 
 
 def _news(last: Record | None, record: Record) -> list[str]:
