@@ -17,6 +17,7 @@ from aerocell_tools.load.generate import generate_load
 
 SIDE_MAX = 16
 DAYS_MAX = 28
+SWELL_MAX = 1.5  # Times that of a made-up city.
 ORIGINS, CELLS = 14, 64  # For each history: few, so that there can be many histories.
 _SOME_MONDAY_S = 1_736_121_600
 _CUT_S = 4 * 3600  # Days are parted when least is going on.
@@ -49,6 +50,7 @@ def _vary(history: History, rng: np.random.Generator) -> History:
     if (days := (len(load) - skipped) // per_day) > 1 and rng.random() < 0.5:
         whole = load[skipped : skipped + days * per_day].reshape(days, per_day, *load.shape[1:])
         load = np.concatenate([load[:skipped], *whole[rng.permutation(days)]])
+        start_s += DAY_S * int(rng.integers(7))  # Weekends then come even to a working week.
     swell = _swell(history.clock.local_s(start_s).item(), len(load), history.period_s, rng)
     return replace(history, start_s=start_s.item(), load=load * swell[:, None, None])
 
@@ -58,7 +60,7 @@ def _swell(local_s: float, periods: int, period_s: int, rng: np.random.Generator
     days, seed = periods * period_s // DAY_S + 1, int(rng.integers(2**32))
     city = generate_load((3, 3), start_s=local_s, days=days, period_s=period_s, seed=seed)
     load = city.load.mean((1, 2)).reshape(days, -1) + 1
-    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(rng.random())
+    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(rng.uniform(0, SWELL_MAX))
     return swell
 
 
