@@ -6,6 +6,7 @@ from aerocell.daemon.flight import Flight
 from aerocell.mesh.node import MeshNode, Roles
 from aerocell.rounds.pace import interval_s
 from aerocell.wire.operator_pb2 import Status
+from aerocell.wire.trust_pb2 import TRAJECTORY
 
 
 def gather_status(node: MeshNode, flight: Flight, control: ControlLoop) -> Status:
@@ -54,8 +55,8 @@ def _consensus(roles: Roles) -> Status.Consensus:
 def _learning(node: MeshNode) -> Status.Learning:
     learning = Status.Learning(flying=node.learner.flying)
     if node.roles is not None:
-        learning.samples = node.roles.contributor.samples
-        learning.error_m = node.roles.contributor.judgement.error_m
+        stand = node.roles.contributor.stands[TRAJECTORY]
+        learning.samples, learning.error_m = stand.samples, stand.judgement.error_m
     if node.ledger is not None and (last := node.ledger.last) is not None:
         block, settings = last.block, node.context.learning
         recorded = Status.Learning(

@@ -7,9 +7,10 @@ import re
 from collections.abc import Collection
 
 from aerocell.ledger.record import Record, head_after, order_id
+from aerocell.ledger.tasks import Task, installed_height_of, model_of, models_of, tasks_of
 from aerocell.trust.identity import NAME_PATTERN, Identity, Role
 from aerocell.wire.ledger_pb2 import Answer, Block, Succession
-from aerocell.wire.trust_pb2 import Model, Order
+from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY, Model, Order
 
 INSTALL_LAPSES_AFTER_BLOCKS = 100
 CANDIDATES_MAX = 8
@@ -31,16 +32,22 @@ def check_block(record: Record, parent: Record | None) -> None:
     for who in (record.signer, *(who for who, _ in record.answers)):
         _require(not who.is_revoked(before.revoked), f"the key of {who.name} is revoked")
     for who, answer in record.answers:
-        fresh = answer.parent == block.parent and answer.base == before.model
+        fresh = answer.parent == block.parent and answer.base == model_of(before, block.task)
         _require(fresh, f"the answer of {who.name} is for another round")
     _require(block.round == before.round + (block.kind == Block.ROUND), "it miscounts rounds")
     _require(block.kind != Block.CENSUS or not block.round, "a census comes after a round")
-    _require(_is_two_hashes(block.model), "its model is malformed")
+    whole = all(map(_is_two_hashes, models_of(block)))
+    _require(
+        whole and (LOAD in tasks_of(block) or block.load_model == Model()), "its model is malformed"
+    )
+    _require(block.task in tasks_of(block), "it has no model for its task")
     _check_succession(block, before)
     if block.kind == Block.ROLLBACK:
         flown = [answer.flying for _, answer in record.answers if answer.verdict == Answer.REFUSE]
-        _require(block.model in flown, "no refusing aircraft flies its model")
-        _require(may_return_to(block.model, before, majority=True), "it brings in another bundle")
+        model = model_of(block, block.task)
+        _require(model in flown, "no refusing aircraft flies its model")
+        allowed = may_return_to(model, block.task, before, majority=True)
+        _require(allowed, "it brings in another bundle")
     _check_order(record, before)
 
 
@@ -57,7 +64,8 @@ def check_support(record: Record, parent: Record | None, voters: Collection[str]
         majority = is_majority_rollback(record, voters)
         same = record.block.succession.passed_over == parent.block.succession.passed_over
         _require(same or majority, "it passes an aircraft over without a majority")
-        allowed = may_return_to(record.block.model, parent.block, majority=majority)
+        task = record.block.task
+        allowed = may_return_to(model_of(record.block, task), task, parent.block, majority=majority)
         _require(allowed, "it undoes an install without a majority")
 
 
@@ -73,9 +81,10 @@ def barred(succession: Succession, voters: int) -> list[str]:
     return names[max(0, len(names) - (voters - 1) // 2) :]
 
 
-def may_return_to(model: Model, before: Block, *, majority: bool) -> bool:
+def may_return_to(model: Model, task: Task, before: Block, *, majority: bool) -> bool:
     """Graphs come from an operator alone, though a majority may undo the last install."""
-    return model.bundle_hash == before.model.bundle_hash or (majority and model == before.replaced)
+    undoes = task == before.installed_task and model == before.replaced and _is_two_hashes(model)
+    return model.bundle_hash == model_of(before, task).bundle_hash or (majority and undoes)
 
 
 def base_stands(unopposed: int, voters: int) -> bool:
@@ -89,7 +98,7 @@ def is_due(signer: Identity, order: Order, before: Block, formation_id: bytes) -
         return False
     if order.HasField("revoke"):
         return order.revoke.key_id not in before.revoked
-    if not order.HasField("install"):
+    if not order.HasField("install") or order.install.task not in (TRAJECTORY, LOAD):
         return False
     height = before.parent.height + 1
     oldest = max(before.installed_height, height - INSTALL_LAPSES_AFTER_BLOCKS)
@@ -101,9 +110,12 @@ def obey(order: Order, block: Block) -> None:
     if order.HasField("revoke"):
         block.revoked.append(order.revoke.key_id)
     elif order.HasField("install"):
-        block.replaced.CopyFrom(block.model)
-        block.model.CopyFrom(order.install.model)
-        block.installed_height = block.parent.height + 1
+        task = order.install.task
+        block.replaced.CopyFrom(model_of(block, task))
+        model_of(block, task).CopyFrom(order.install.model)
+        block.other_installed_height = installed_height_of(block, TRAJECTORY if task else LOAD)
+        block.installed_height, block.installed_task = block.parent.height + 1, task
+        block.task = task
 
 
 def _is_two_hashes(model: Model) -> bool:
@@ -140,12 +152,16 @@ def _check_order(record: Record, before: Block) -> None:
         obey(order, expected)
     _require(block.formation_id == expected.formation_id, "it misnames its formation")
     _require(block.revoked == expected.revoked, "it changes revocations without an order")
-    same = block.installed_height == expected.installed_height
-    _require(same and block.replaced == expected.replaced, "it misstates the last install")
-    if block.kind in (Block.CENSUS, Block.ORDER):
-        _require(block.model == expected.model, "it changes the model without a round")
-    if block.kind == Block.ROUND:
-        _require(block.model.bundle_hash == before.model.bundle_hash, "a round changes the bundle")
+    for field in ("installed_height", "installed_task", "other_installed_height", "replaced"):
+        _require(getattr(block, field) == getattr(expected, field), "it misstates the last install")
+    if block.installed_height == record.head.height:
+        _require(block.task == block.installed_task, "it misstates the last install")
+    for task in (TRAJECTORY, LOAD) if block.kind != Block.GENESIS else ():
+        now, earlier = model_of(block, task), model_of(expected, task)
+        if task != block.task or block.kind in (Block.CENSUS, Block.ORDER):
+            _require(now == earlier, "it changes the model without a round")
+        elif block.kind == Block.ROUND:
+            _require(now.bundle_hash == earlier.bundle_hash, "a round changes the bundle")
 
 
 def _require(holds: bool, otherwise: str) -> None:

@@ -38,6 +38,11 @@ class History:
     def periods_per_day(self) -> int:
         return DAY_S // self.period_s
 
+    @property
+    def known_periods(self) -> Ints:
+        """Those with a reading in any cell."""
+        return np.flatnonzero(~np.isnan(self.by_cell).all(1))
+
     def time_s(self, periods: ArrayLike) -> Floats:
         return self.start_s + np.asarray(periods, np.float64) * self.period_s
 

@@ -32,10 +32,6 @@ class LoadStore:
         self._crc32: dict[int, int] = {}
         self.version = 0  # Grows with each change.
 
-    @property
-    def periods_held(self) -> int:
-        return sum(int((~np.isnan(day)).any((1, 2)).sum()) for day in self._days.values())
-
     def add(self, period: int, load: Floats32, now_s: float | None) -> bool:
         """`period` counts from 1970. False if it is further from now than all the days kept."""
         day, within = divmod(period, self._day_shape[0])

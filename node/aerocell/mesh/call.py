@@ -28,7 +28,11 @@ async def call_for_updates(context: Context, raft: Raft, tally: Tally, own: Answ
     unsealer, started_s = Unsealer(), monotonic_s()
     deadline_s, census = context.learning.deadline_s, needs_census(tally.parent)
     call = Question.Call(
-        parent=tally.parent.head, census=census, seal_key=unsealer.public_key, deadline_s=deadline_s
+        parent=tally.parent.head,
+        census=census,
+        seal_key=unsealer.public_key,
+        deadline_s=deadline_s,
+        task=tally.task,
     )
     question, waiting = Question(call=call), set(tally.voters)
 

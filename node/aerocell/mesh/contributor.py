@@ -1,25 +1,38 @@
 """What every aircraft does in a round: take up the ledger's model, and answer the leader's call."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from aerocell.consensus.membership import name_of
 from aerocell.ledger.record import Record, digest
 from aerocell.ledger.rules import is_majority_rollback
+from aerocell.ledger.tasks import Task, installed_height_of, model_of, models_of, tasks_of
 from aerocell.mesh.context import Context
 from aerocell.mesh.learner import Learner
 from aerocell.mesh.models import Models
 from aerocell.mesh.network import NoAnswerError
 from aerocell.mesh.replica import Replica
 from aerocell.rounds.verdict import Judgement
-from aerocell.tracks.fixes import Fixes
 from aerocell.trust.seal import seal
 from aerocell.wire.ledger_pb2 import Answer, Block
 from aerocell.wire.peer_pb2 import Question, Update
+from aerocell.wire.trust_pb2 import LOAD, Model
 
 logger = logging.getLogger(__name__)
 
 RETRY_S = 1.0
+
+
+@dataclass
+class Stand:
+    """Where this aircraft stands with the ledger's model for one task."""
+
+    model: Model | None = None
+    weights: bytes = b""
+    judgement: Judgement = field(default_factory=Judgement)
+    samples: int = 0
 
 
 class Contributor:
@@ -28,15 +41,12 @@ class Contributor:
         context: Context,
         replica: Replica,
         models: Models,
-        learner: Learner,
-        tracks: Callable[[], Fixes],
+        learners: Mapping[Task, Learner[Any, Any]],
     ) -> None:
+        """For a task with no learner, it holds the model's files and answers with no data."""
         self._context, self._replica, self._models = context, replica, models
-        self._learner, self._tracks = learner, tracks
-        self._judged: Record | None = None  # The last block whose model has been considered.
-        self._base = b""
-        self.judgement = Judgement()
-        self.samples = 0
+        self._learners, self.stands = learners, {task: Stand() for task in learners}
+        self._judged: Record | None = None  # The last block whose models have been considered.
 
     async def run(self) -> None:
         context, ledger = self._context, self._replica.ledger
@@ -67,66 +77,78 @@ class Contributor:
         ):
             raise NoAnswerError("this aircraft does not follow that leader from that block")
         assert self._judged is not None
-        base, flying = self._judged.block.model, self._learner.flying
-        answer = Answer(parent=call.parent, base=base, flying=flying, **vars(self.judgement))
-        # A lone refuser still trains on the base: its data may be just what the model lacks.
-        steps = (
-            None
-            if call.census or base.bundle_hash != flying.bundle_hash
-            else context.learning.steps
-        )
-        self.samples, change = await context.workers.learning.run(
-            self._learner.train, self._base, self._tracks(), steps
-        )
-        answer.samples, answer.update_hash = self.samples, digest(change) if change else b""
+        if call.task not in tasks_of(self._judged.block):
+            raise NoAnswerError("the fleet has no model for that task")
+        base = model_of(self._judged.block, call.task)
+        answer, change = Answer(parent=call.parent, base=base, flying=base), b""
+        if (learner := self._learners.get(call.task)) is not None:
+            stand, flying = self.stands[call.task], learner.flying
+            answer = Answer(parent=call.parent, base=base, flying=flying, **vars(stand.judgement))
+            # A lone refuser still trains on the base: its data may be just what the model lacks.
+            trains = not call.census and base.bundle_hash == flying.bundle_hash
+            stand.samples, change = await context.workers.learning.run(
+                learner.train,
+                stand.weights,
+                learner.snapshot(),
+                context.learning.steps if trains else None,
+            )
+            answer.samples, answer.update_hash = stand.samples, digest(change) if change else b""
         update = Update(answer=context.credentials.sign(answer), change=change)
         return seal(update.SerializeToString(), call.seal_key)
 
     def _is_current(self, last: Record) -> bool:
         judged = self._judged is not None and self._judged.head == last.head
-        return judged and self._models.holds(last.block.model)
+        return judged and all(map(self._models.holds, models_of(last.block)))
 
     async def _consider(self, last: Record) -> bool:
-        context, model = self._context, last.block.model
-        if not await self._models.fetch(model, last.signer.name):
-            return False
-        before = Block() if self._judged is None else self._judged.block
-        ordered = self._learner.installed_height != last.block.installed_height
-        if model != before.model or ordered:
-            other_bundle = model.bundle_hash != self._learner.flying.bundle_hash
-            bundle = await self._models.read(model.bundle_hash) if other_bundle else None
-            weights = await self._models.read(model.weights_hash)
-            if weights is None or (other_bundle and bundle is None):
+        context = self._context
+        for task in tasks_of(last.block):
+            if not await self._models.fetch(model_of(last.block, task), last.signer.name):
                 return False
-            if is_majority_rollback(last, set(map(name_of, self._replica.raft.log.voters))):
-                await context.workers.learning.run(self._learner.forget_best)
-            self.judgement = await context.workers.learning.run(
-                self._learner.consider, model, bundle, weights, self._tracks(), ordered=ordered
-            )
-            self._base, self._learner.installed_height = weights, last.block.installed_height
+            if task in self._learners and not await self._judge(task, last):
+                return False
         self._judged = last
-        if not self._models.holds(self._learner.flying):
-            # It prefers the model that it started with, which a rollback may now name.
-            await self._models.put_bundle(self._learner.first_bundle)
-        if self.judgement.verdict == Answer.REFUSE:
-            context.faults.report(
-                "model", f"refused that of block {last.head.height}, signed by {last.signer.name}"
-            )
-        else:
-            context.faults.clear("model")
         if last.block.kind == Block.ROUND:
             logger.info("round %d, led by %s", last.block.round, last.signer.name)
         context.changes.notify()
         return True
 
+    async def _judge(self, task: Task, last: Record) -> bool:
+        context, learner, stand = self._context, self._learners[task], self.stands[task]
+        model, installed_height = model_of(last.block, task), installed_height_of(last.block, task)
+        ordered = learner.installed_height != installed_height
+        if model != stand.model or ordered:
+            other_bundle = model.bundle_hash != learner.flying.bundle_hash
+            bundle = await self._models.read(model.bundle_hash) if other_bundle else None
+            weights = await self._models.read(model.weights_hash)
+            if weights is None or (other_bundle and bundle is None):
+                return False
+            if is_majority_rollback(last, set(map(name_of, self._replica.raft.log.voters))):
+                await context.workers.learning.run(learner.forget_best)
+            stand.judgement = await context.workers.learning.run(
+                learner.consider, model, bundle, weights, learner.snapshot(), ordered=ordered
+            )
+            stand.model, stand.weights, learner.installed_height = model, weights, installed_height
+        if not self._models.holds(learner.flying):
+            # It prefers the model that it started with, which a rollback may now name.
+            await self._models.put_bundle(learner.first_bundle)
+        topic = "load model" if task == LOAD else "model"
+        if stand.judgement.verdict == Answer.REFUSE:
+            context.faults.report(
+                topic, f"refused that of block {last.head.height}, signed by {last.signer.name}"
+            )
+        else:
+            context.faults.clear(topic)
+        return True
+
     async def _prune(self, last: Record) -> None:
-        install = self._context.directory.install
+        install, replica = self._context.directory.install, self._replica
+        blocks = [*(record.block for record in replica.ledger.recent), *replica.pending_blocks()]
         await self._models.prune(
             [
-                *(record.block.model for record in self._replica.ledger.recent),
-                *self._replica.pending_models(),
+                *(model for block in blocks for model in models_of(block)),
                 *([install.order.install.model] if install else []),
                 last.block.replaced,
-                self._learner.flying,
+                *(learner.flying for learner in self._learners.values()),
             ]
         )

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 
 from aerocell.consensus.membership import name_of
 from aerocell.consensus.raft import Role
 from aerocell.ledger.files import weights_from_bytes
 from aerocell.ledger.record import Record
 from aerocell.ledger.rules import is_due, obey
+from aerocell.ledger.tasks import Task, model_of, tasks_of
 from aerocell.mesh.call import AnswerCall, call_for_updates
 from aerocell.mesh.context import Context
 from aerocell.mesh.directory import Given
@@ -33,11 +35,12 @@ class Leader:
         context: Context,
         replica: Replica,
         models: Models,
-        first_bundle: Bundle,
+        first_bundles: Mapping[Task, Bundle],
         answer_call: AnswerCall,
     ) -> None:
         self._context, self._replica, self._models = context, replica, models
-        self._raft, self._first_bundle, self._answer_call = replica.raft, first_bundle, answer_call
+        self._raft, self._answer_call = replica.raft, answer_call
+        self._first_bundles = first_bundles
         self.office = Office(context, replica)
         self.retiring = False  # Then it proposes no more blocks.
         self._handed_over_at: Head | None = None
@@ -62,11 +65,11 @@ class Leader:
                     "its ledger or its followers cannot keep up with its log"
                 )
             elif (last := replica.ledger.last) is None:
-                model = await self._models.put_bundle(self._first_bundle)
                 order, formation_id = replica.formation.signed, replica.formation_id
-                await self._commit(
-                    Block(kind=Block.GENESIS, formation_id=formation_id, model=model, order=order)
-                )
+                genesis = Block(kind=Block.GENESIS, formation_id=formation_id, order=order)
+                for task, bundle in self._first_bundles.items():
+                    model_of(genesis, task).CopyFrom(await self._models.put_bundle(bundle))
+                await self._commit(genesis)
             elif given := self._due_order(last):
                 await self._record(given, last)
             elif context.name in self.office.passed_over():
@@ -109,15 +112,21 @@ class Leader:
         obey(given.order, block)
         if given.order.HasField("install"):
             block.ClearField("pace")
-            if not await self._models.fetch(block.model, None):
+            if not await self._models.fetch(given.order.install.model, None):
                 logger.warning("no peer holds the model that %s installs", given.signer.name)
                 self._install_retry_s = monotonic_s() + self._context.learning.deadline_s
                 return
         await self._commit(block)
 
     async def _run_round(self, last: Record) -> bool:
-        """Return whether it gave a block."""
-        context, model = self._context, last.block.model
+        """Return whether it gave a block. The tasks take turns; one with no data is skipped."""
+        for task in sorted(tasks_of(last.block), key=lambda each: each == last.block.task):
+            if await self._run_round_of(task, last):
+                return True
+        return False
+
+    async def _run_round_of(self, task: Task, last: Record) -> bool:
+        context, model = self._context, model_of(last.block, task)
         held = await self._models.fetch(model, last.signer.name)
         if not held or (base := await self._models.read(model.weights_hash)) is None:
             await self.office.hand_over()
@@ -125,7 +134,7 @@ class Leader:
         voters = set(map(name_of, self._raft.log.voters))
         # Bytes that are not whole floats are refused by every aircraft, and then rolled back.
         weights = weights_from_bytes(base[: len(base) // 4 * 4])
-        tally = Tally(context.name, self._replica.ledger.recent, weights, voters)
+        tally = Tally(context.name, self._replica.ledger.recent, weights, voters, task)
         await call_for_updates(context, self._raft, tally, self._answer_call)
         outcome = await context.workers.ledger_disk.run(
             tally.close, context.learning.average, self._replica.formation_id
@@ -136,9 +145,8 @@ class Leader:
         if outcome.weights:
             self._models.offer_step(outcome.step)
             await self._models.put(outcome.weights)
-        return await self._models.fetch(outcome.block.model, None) and await self._commit(
-            outcome.block
-        )
+        model = model_of(outcome.block, outcome.block.task)
+        return await self._models.fetch(model, None) and await self._commit(outcome.block)
 
     async def _commit(self, block: Block) -> bool:
         """Propose it, unless it would be skipped. `_lead` then waits for it to be applied."""

@@ -1,9 +1,11 @@
-"""This aircraft's model: the one it flies, judging the next, and training on its own tracks.
+"""One of this aircraft's models: the one it flies, judging the next, and training on its own data.
 
 The methods block, so they run on the learning worker. `predictor` may be read from any thread.
 """
 
 import logging
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,12 +14,11 @@ from aerocell.errors import UserError
 from aerocell.ledger.files import weights_from_bytes
 from aerocell.mesh.models import name_model
 from aerocell.predictor.bundle import Bundle, checked_weights
-from aerocell.predictor.predictor import Predictor
 from aerocell.rounds.change import Change
-from aerocell.rounds.exam import Exam, is_held_out
+from aerocell.rounds.exam import Exam
+from aerocell.rounds.subject import Runs, Subject
 from aerocell.rounds.verdict import Judgement, displaces_best, judge
-from aerocell.tracks.fixes import Fixes
-from aerocell.trainer import Trainer, make_examples
+from aerocell.trainer import Trainer
 from aerocell.wire.ledger_pb2 import Answer
 from aerocell.wire.trust_pb2 import Model
 
@@ -25,9 +26,21 @@ logger = logging.getLogger(__name__)
 
 TRAINED_EXAMPLES_MAX = 8192
 
+Data = TypeVar("Data")
+Runner = TypeVar("Runner", bound=Runs)
 
-class Learner:
-    def __init__(self, bundle: Bundle, provider: str, rng: np.random.Generator) -> None:
+
+class Learner(Generic[Data, Runner]):
+    def __init__(
+        self,
+        subject: Subject[Data, Runner],
+        bundle: Bundle,
+        snapshot: Callable[[], Data],
+        provider: str,
+        rng: np.random.Generator,
+    ) -> None:
+        """`snapshot` gives the data that the methods take. Call it on the event loop."""
+        self._subject, self.snapshot = subject, snapshot
         self._provider, self._rng = provider, rng
         self.first_bundle = bundle
         self.flying = name_model(bundle)
@@ -41,7 +54,7 @@ class Learner:
         model: Model,
         bundle_bytes: bytes | None,
         weights_bytes: bytes,
-        fixes: Fixes,
+        data: Data,
         *,
         ordered: bool,
     ) -> Judgement:
@@ -58,7 +71,7 @@ class Learner:
             # It never refuses what it flies: there would be nothing to go back to.
             flown = weights if ordered or model == self.flying else self._flown
             best = weights if flown is weights else self._best
-            new_m, flown_m, best_m = self._exam_for(fixes).errors_m([weights, flown, best])
+            new_m, flown_m, best_m = self._exam_for(data).errors([weights, flown, best])
         except (UserError, ValueError) as error:
             logger.warning("the fleet's model cannot be loaded: %s", error)
             return Judgement(Answer.REFUSE)
@@ -74,26 +87,25 @@ class Learner:
         """After a majority has rolled back, or it might go on to refuse every honest round."""
         self._best = self._flown
 
-    def train(self, base_bytes: bytes, fixes: Fixes, steps: int | None) -> tuple[int, bytes]:
+    def train(self, base_bytes: bytes, data: Data, steps: int | None) -> tuple[int, bytes]:
         """The data set's size and, unless `steps` is None, the change from the base, compressed."""
-        fixes = fixes[~is_held_out(fixes)]
         count_max = min(TRAINED_EXAMPLES_MAX, (steps or 0) * self._bundle.manifest.batch_rows + 1)
-        examples = make_examples(self._bundle, fixes, count_max=count_max, rng=self._rng)
+        samples, examples = self._subject.lessons(self._bundle, data, count_max, self._rng)
         if not len(examples):
             return 0, b""
         if steps is None:
-            return len(fixes), b""
+            return samples, b""
         try:
             base = weights_from_bytes(base_bytes)
             trained = self._trainer.train(base, examples, steps=steps, rng=self._rng)
-            return len(fixes), Change.compress(trained - base).to_bytes()
+            return samples, Change.compress(trained - base).to_bytes()
         except (UserError, ValueError) as error:
             logger.warning("training failed, so this aircraft sends no update: %s", error)
-            return len(fixes), b""
+            return samples, b""
 
-    def try_out(self, bundle: Bundle) -> tuple[Predictor, Trainer]:
+    def try_out(self, bundle: Bundle) -> tuple[Runner, Trainer]:
         """Raises UserError unless this aircraft could fly and train it."""
-        return Predictor(bundle, self._provider), Trainer(bundle, self._provider)
+        return self._subject.runner(bundle, self._provider), Trainer(bundle, self._provider)
 
     def _load(self, bundle: Bundle) -> None:
         # Both now: loading holds the GIL, so doing it at first use would delay a setpoint.
@@ -101,7 +113,7 @@ class Learner:
         self._bundle, self._flown, self._best = bundle, bundle.weights, bundle.weights
         self._exam: Exam | None = None
 
-    def _exam_for(self, fixes: Fixes) -> Exam:
-        if self._exam is None or not self._exam.suits(fixes):
-            self._exam = Exam(self._bundle, fixes, self._trainer, self._rng)
+    def _exam_for(self, data: Data) -> Exam:
+        if self._exam is None or not self._subject.is_current(self._exam, data):
+            self._exam = self._subject.exam(self._bundle, data, self._trainer, self._rng)
         return self._exam

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from aerocell.consensus.raft import Role
 from aerocell.consensus.store import ConsensusStore
 from aerocell.ledger import chain
 from aerocell.ledger.store import Ledger
+from aerocell.ledger.tasks import Task
 from aerocell.mesh.context import Context
 from aerocell.mesh.contributor import Contributor
 from aerocell.mesh.formations import enter, formation_to_serve, is_superseded
@@ -26,11 +28,13 @@ from aerocell.mesh.network import NoAnswerError
 from aerocell.mesh.recovery import open_or_set_aside, read_news
 from aerocell.mesh.replica import Replica
 from aerocell.predictor.bundle import Bundle
+from aerocell.rounds.trajectories import Trajectories
 from aerocell.storage import DamagedError, is_damage
 from aerocell.tasks import race
 from aerocell.tracks.fixes import Fixes
 from aerocell.trust.identity import UntrustedError
 from aerocell.wire.peer_pb2 import Blocks, Envelope, News, Question
+from aerocell.wire.trust_pb2 import TRAJECTORY
 
 logger = logging.getLogger(__name__)
 
@@ -57,11 +61,13 @@ class MeshNode:
         self.gossip = Gossip(context, hear_beacon)
         self.models = Models(context)
         rng = np.random.default_rng(context.random.getrandbits(64))
-        self.learner = Learner(bundle, context.learning.provider, rng)
+        self.learner = Learner(Trajectories(), bundle, tracks, context.learning.provider, rng)
+        # Where load is forecast, the daemon adds to these two before `run`.
+        self.learners: dict[Task, Learner[Any, Any]] = {TRAJECTORY: self.learner}
+        self.share_load: Callable[[bytes], bytes] | None = None
         self.ledger: Ledger | None = None
         self.roles: Roles | None = None
         self.stored_version = -1  # The directory's, as last written to disk.
-        self._tracks = tracks
         self._leaving = False
         self._ledger_damaged = False
 
@@ -96,6 +102,8 @@ class MeshNode:
             return self.gossip.answer_hello(sender, question.hello)
         if kind == "call" and self.roles is not None:
             return await self.roles.contributor.answer(sender, question.call)
+        if kind == "load_digest" and self.share_load is not None:
+            return self.share_load(question.load_digest)
         try:
             if kind == "file_hash" and (data := await self.models.read(question.file_hash)):
                 return data
@@ -179,10 +187,9 @@ class MeshNode:
             if store.facts.get("formation_id") != formation.id:
                 await enter(context, store, formation)
             replica = Replica(context, store, ledger, self.models, formation)
-            contributor = Contributor(context, replica, self.models, self.learner, self._tracks)
-            leader = Leader(
-                context, replica, self.models, self.learner.first_bundle, contributor.answer
-            )
+            contributor = Contributor(context, replica, self.models, self.learners)
+            bundles = {task: learner.first_bundle for task, learner in self.learners.items()}
+            leader = Leader(context, replica, self.models, bundles, contributor.answer)
             self.roles = Roles(replica, contributor, leader)
             try:
                 await race(

@@ -14,6 +14,7 @@ from aerocell.consensus.timing import Timing
 from aerocell.ledger.record import Record
 from aerocell.ledger.rules import InvalidBlockError, check_block, check_support
 from aerocell.ledger.store import Ledger
+from aerocell.ledger.tasks import model_of, models_of
 from aerocell.mesh.catch_up import catch_up
 from aerocell.mesh.context import Context
 from aerocell.mesh.directory import Given
@@ -80,12 +81,12 @@ class Replica:
         """Call after asking `raft` to do something."""
         self._wake.set()
 
-    def pending_models(self) -> list[Model]:
+    def pending_blocks(self) -> list[Block]:
         """Those of blocks in the log that the ledger has not reached."""
         log = self.raft.log
         first_index = max(self._applied[-1][0] if self._applied else 0, log.snapshot.index) + 1
         entries = log.between(first_index, log.last_index)
-        return [self.open_record(entry.command).block.model for entry in entries if entry.command]
+        return [self.open_record(entry.command).block for entry in entries if entry.command]
 
     async def run(self) -> None:
         await race(self._drive(), self._apply(), self._fetch_for_held_back())
@@ -160,7 +161,7 @@ class Replica:
         block = record.block
         keeps_model = block.kind in (Block.CENSUS, Block.ORDER)
         installs = block.installed_height == record.head.height
-        return (keeps_model and not installs) or self._models.holds(block.model)
+        return (keeps_model and not installs) or all(map(self._models.holds, _new_models(block)))
 
     async def _fetch_for_held_back(self) -> None:
         while True:
@@ -178,14 +179,17 @@ class Replica:
 
     async def _fetch_model(self, block: Block, source: str) -> bool:
         """Gives up when the term ends, since the source may be a leader that has frozen."""
-        if not self._models.holds(block.model):
-            earlier = [*(each.block.model for each in self.ledger.recent), *self.pending_models()]
-            base = next((model for model in reversed(earlier) if model != block.model), None)
+        for model in _new_models(block):
+            if self._models.holds(model):
+                continue
+            blocks = [*(each.block for each in self.ledger.recent), *self.pending_blocks()]
+            earlier = (model_of(each, block.task) for each in reversed(blocks))
+            base = next((each for each in earlier if each != model), None)
             await race(
                 self._context.changes.until_changed(lambda: self.raft.term),
-                self._models.fetch(block.model, source, step_hash=block.step_hash, base=base),
+                self._models.fetch(model, source, step_hash=block.step_hash, base=base),
             )
-        return self._models.holds(block.model)
+        return all(map(self._models.holds, _new_models(block)))
 
     async def _apply(self) -> None:
         context = self._context
@@ -251,6 +255,11 @@ class Replica:
             raise InvalidBlockError("it is for another formation")
         check_block(record, self.ledger.last)
         check_support(record, self.ledger.last, set(map(name_of, members.voters)))
+
+
+def _new_models(block: Block) -> list[Model]:
+    """Those that it can have changed."""
+    return models_of(block) if block.kind == Block.GENESIS else [model_of(block, block.task)]
 
 
 def _check_members(members: Members) -> None:

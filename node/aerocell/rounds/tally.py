@@ -8,6 +8,7 @@ from aerocell.arrays import Floats32
 from aerocell.ledger.files import weights_to_bytes
 from aerocell.ledger.record import Record, digest
 from aerocell.ledger.rules import base_stands, may_return_to
+from aerocell.ledger.tasks import Task, installed_height_of, model_of
 from aerocell.rounds.average import Rule, average, capped_counts
 from aerocell.rounds.change import Change, size_bytes
 from aerocell.rounds.pace import next_pace
@@ -16,7 +17,7 @@ from aerocell.trust.authority import Authority
 from aerocell.trust.identity import Role
 from aerocell.wire.ledger_pb2 import Answer, Block, Contribution
 from aerocell.wire.peer_pb2 import Update
-from aerocell.wire.trust_pb2 import Signed
+from aerocell.wire.trust_pb2 import TRAJECTORY, Signed
 
 ANSWER_BYTES_MAX = 256
 UPDATE_OVERHEAD_BYTES = 4096
@@ -41,7 +42,7 @@ def draft_block(parent: Record, kind: Block.Kind.ValueType, formation_id: bytes)
     block = Block()
     block.CopyFrom(parent.block)
     block.DiscardUnknownFields()  # Or one leader's padding would stay in every later block.
-    for field in ("step_hash", "contributions", "order"):
+    for field in ("step_hash", "contributions", "order", "task"):
         block.ClearField(field)
     block.kind, block.formation_id = kind, formation_id
     block.parent.CopyFrom(parent.head)
@@ -54,11 +55,17 @@ def needs_census(parent: Record) -> bool:
 
 class Tally:
     def __init__(
-        self, leader: str, history: Sequence[Record], base: Floats32, voters: Collection[str]
+        self,
+        leader: str,
+        history: Sequence[Record],
+        base: Floats32,
+        voters: Collection[str],
+        task: Task = TRAJECTORY,
     ) -> None:
-        """`history` is the last few blocks, and `base` the weights of the last."""
+        """`history` is the last few blocks, and `base` the weights of the task's model."""
         self._leader, self._history, self._base = leader, history, base
-        self.parent, self.voters = history[-1], voters
+        self.parent, self.voters, self.task = history[-1], voters, task
+        self._model = model_of(self.parent.block, task)
         self.update_bytes_max = size_bytes(len(base)) + UPDATE_OVERHEAD_BYTES
         self._replies: dict[str, _Reply] = {}
 
@@ -69,7 +76,7 @@ class Tally:
             raise ValueError(f"it is not signed by a valid key of {sender}")
         if sender not in self.voters or sender in self._replies:
             raise ValueError("its sender has no vote, or has answered")
-        if answer.parent != self.parent.head or answer.base != self.parent.block.model:
+        if answer.parent != self.parent.head or answer.base != self._model:
             raise ValueError("it is for another round or base model")
         if len(update.answer.body) > ANSWER_BYTES_MAX:
             raise ValueError("its answer is too long")
@@ -122,35 +129,37 @@ class Tally:
         weights, step = weights_to_bytes(change.added_to(self._base)), change.to_bytes()
         block = self._draft(Block.ROUND, formation_id, dict(zip(changes, shares, strict=True)))
         block.round += 1
-        block.model.weights_hash, block.step_hash = digest(weights), digest(step)
+        model_of(block, self.task).weights_hash, block.step_hash = digest(weights), digest(step)
         contributed = {
             name: count * (name in changes) for name, count in self._contributed().items()
         }
         block.succession.CopyFrom(next_succession(self._leader, contributed, block.succession))
-        block.pace.CopyFrom(next_pace(block.pace, [each.answer for each in self._replies.values()]))
+        if self.task == TRAJECTORY:
+            answers = [each.answer for each in self._replies.values()]
+            block.pace.CopyFrom(next_pace(block.pace, answers))
         return Outcome(block, weights, step)
 
     def _roll_back(self, formation_id: bytes) -> Outcome | None:
         """To the model that most refusers fly, and past whoever made the refused one."""
-        refused = self.parent.block.model
+        refused, task = self._model, self.task
         flown = [
             reply.answer.flying
             for reply in self._replies.values()
             if reply.answer.verdict == Answer.REFUSE
         ]
         majority = 2 * len(flown) > len(self.voters)
-        known = [record.block.model for record in self._history]
+        known = [model_of(record.block, task) for record in self._history]
         possible = [
             model
             for model in flown
-            if model != refused and may_return_to(model, self.parent.block, majority=majority)
+            if model != refused and may_return_to(model, task, self.parent.block, majority=majority)
         ]
         # A liar could name anything, so models from the last few blocks come first.
         choices = [model for model in possible if model in known] or (possible if majority else [])
         if not choices:
             return None
         block = self._draft(Block.ROLLBACK, formation_id, {})
-        block.model.CopyFrom(max(choices, key=flown.count))
+        model_of(block, task).CopyFrom(max(choices, key=flown.count))
         block.ClearField("pace")
         maker = self._maker_of_base()
         if maker is not None and majority:
@@ -163,9 +172,12 @@ class Tally:
     def _maker_of_base(self) -> str | None:
         """The leader who signed it into the ledger; None if an operator installed it."""
         for record in reversed(self._history):
-            if record.block.kind in (Block.ROUND, Block.ROLLBACK):
+            if (
+                record.block.kind in (Block.ROUND, Block.ROLLBACK)
+                and record.block.task == self.task
+            ):
                 return record.signer.name
-            if record.head.height == record.block.installed_height:
+            if record.head.height == installed_height_of(record.block, self.task):
                 break
         return None
 
@@ -177,6 +189,7 @@ class Tally:
         self, kind: Block.Kind.ValueType, formation_id: bytes, shares: dict[str, float]
     ) -> Block:
         block = draft_block(self.parent, kind, formation_id)
+        block.task = self.task
         block.contributions.extend(
             Contribution(answer=reply.signed, weight=shares.get(name, 0))
             for name, reply in sorted(self._replies.items())

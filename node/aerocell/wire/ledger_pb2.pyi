@@ -70,6 +70,10 @@ class Block(_message.Message):
     REVOKED_FIELD_NUMBER: _builtins.int
     INSTALLED_HEIGHT_FIELD_NUMBER: _builtins.int
     REPLACED_FIELD_NUMBER: _builtins.int
+    INSTALLED_TASK_FIELD_NUMBER: _builtins.int
+    OTHER_INSTALLED_HEIGHT_FIELD_NUMBER: _builtins.int
+    LOAD_MODEL_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
     kind: Global___Block.Kind.ValueType
     formation_id: _builtins.bytes
     round: _builtins.int
@@ -78,11 +82,17 @@ class Block(_message.Message):
     """In a ROUND: the compressed change from the parent's weights."""
     installed_height: _builtins.int
     """Of the last block that installed an operator's model."""
+    installed_task: _trust_pb2.Task.ValueType
+    """What that install was for."""
+    other_installed_height: _builtins.int
+    """Of the last install for the other task."""
+    task: _trust_pb2.Task.ValueType
+    """Whose model this block's answers, step or install concern."""
     @_builtins.property
     def parent(self) -> _trust_pb2.Head: ...
     @_builtins.property
     def model(self) -> _trust_pb2.Model:
-        """The fleet's model after this block."""
+        """The fleet's trajectory model after this block."""
 
     @_builtins.property
     def contributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contribution]: ...
@@ -91,7 +101,9 @@ class Block(_message.Message):
     @_builtins.property
     def succession(self) -> Global___Succession: ...
     @_builtins.property
-    def pace(self) -> Global___Pace: ...
+    def pace(self) -> Global___Pace:
+        """Set by rounds of trajectories alone."""
+
     @_builtins.property
     def revoked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every key id revoked so far."""
@@ -99,6 +111,10 @@ class Block(_message.Message):
     @_builtins.property
     def replaced(self) -> _trust_pb2.Model:
         """The model that it displaced."""
+
+    @_builtins.property
+    def load_model(self) -> _trust_pb2.Model:
+        """Empty unless the fleet forecasts load."""
 
     def __init__(
         self,
@@ -116,10 +132,14 @@ class Block(_message.Message):
         revoked: _abc.Iterable[_builtins.str] | None = ...,
         installed_height: _builtins.int = ...,
         replaced: _trust_pb2.Model | None = ...,
+        installed_task: _trust_pb2.Task.ValueType = ...,
+        other_installed_height: _builtins.int = ...,
+        load_model: _trust_pb2.Model | None = ...,
+        task: _trust_pb2.Task.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "order", b"order", "pace", b"pace", "parent", b"parent", "replaced", b"replaced", "succession", b"succession"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["load_model", b"load_model", "model", b"model", "order", b"order", "pace", b"pace", "parent", b"parent", "replaced", b"replaced", "succession", b"succession"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contributions", b"contributions", "formation_id", b"formation_id", "installed_height", b"installed_height", "kind", b"kind", "model", b"model", "order", b"order", "pace", b"pace", "parent", b"parent", "replaced", b"replaced", "revoked", b"revoked", "round", b"round", "step_hash", b"step_hash", "succession", b"succession"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contributions", b"contributions", "formation_id", b"formation_id", "installed_height", b"installed_height", "installed_task", b"installed_task", "kind", b"kind", "load_model", b"load_model", "model", b"model", "order", b"order", "other_installed_height", b"other_installed_height", "pace", b"pace", "parent", b"parent", "replaced", b"replaced", "revoked", b"revoked", "round", b"round", "step_hash", b"step_hash", "succession", b"succession", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -211,7 +231,7 @@ class Answer(_message.Message):
     verdict: Global___Answer.Verdict.ValueType
     """On the base."""
     error_m: _builtins.float
-    """The base's, on the aircraft's held-out tracks; 0 if unknown."""
+    """The base's, on the aircraft's held-out data; 0 if unknown. For load it is in per cent."""
     gain: _builtins.float
     """The share of the previous model's error that the base removed there."""
     @_builtins.property

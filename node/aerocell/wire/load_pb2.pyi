@@ -134,8 +134,8 @@ Global___ForecastRequest: _TypeAlias = ForecastRequest  # noqa: Y015
 
 @_typing.final
 class LoadForecast(_message.Message):
-    """The period under way and those after it. The lists run period by period, then row by row.
-    NaN stands for a cell with no recent reading, and for the bounds of a model that has none.
+    """The period under way and those after it. The three are little-endian floats, period by period,
+    then row by row. NaN stands for a cell with no recent reading, and for bounds that a model lacks.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -153,18 +153,14 @@ class LoadForecast(_message.Message):
     period_s: _builtins.int
     rows: _builtins.int
     cols: _builtins.int
+    load: _builtins.bytes
+    low: _builtins.bytes
+    """Four outcomes in five lie between these two."""
+    high: _builtins.bytes
     periods_held: _builtins.int
     """With a reading in any cell."""
     weights_hash: _builtins.bytes
     """Of the model that made it."""
-    @_builtins.property
-    def load(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
-    @_builtins.property
-    def low(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """Four outcomes in five lie between these two."""
-
-    @_builtins.property
-    def high(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
         self,
         *,
@@ -172,9 +168,9 @@ class LoadForecast(_message.Message):
         period_s: _builtins.int = ...,
         rows: _builtins.int = ...,
         cols: _builtins.int = ...,
-        load: _abc.Iterable[_builtins.float] | None = ...,
-        low: _abc.Iterable[_builtins.float] | None = ...,
-        high: _abc.Iterable[_builtins.float] | None = ...,
+        load: _builtins.bytes = ...,
+        low: _builtins.bytes = ...,
+        high: _builtins.bytes = ...,
         periods_held: _builtins.int = ...,
         weights_hash: _builtins.bytes = ...,
     ) -> None: ...

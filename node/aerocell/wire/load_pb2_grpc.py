@@ -50,7 +50,7 @@ class CellLoadServicer(object):
     """Missing associated documentation comment in .proto file."""
 
     def Send(self, request, context):
-        """Needs a reporter's certificate. At most 1 MiB and 50,000 values.
+        """Needs a reporter's certificate. At most 96 periods and 50,000 values, 20 times a second.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -32,7 +32,7 @@ class CellLoadStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CellLoadAsyncStub: ...
     Send: _grpc.UnaryUnaryMultiCallable[_load_pb2.LoadReport, _load_pb2.LoadReceipt]
-    """Needs a reporter's certificate. At most 1 MiB and 50,000 values."""
+    """Needs a reporter's certificate. At most 96 periods and 50,000 values, 20 times a second."""
     GetForecast: _grpc.UnaryUnaryMultiCallable[_load_pb2.ForecastRequest, _load_pb2.LoadForecast]
     """Needs an operator's or a reporter's."""
 
@@ -40,7 +40,7 @@ class CellLoadStub:
 class CellLoadAsyncStub(CellLoadStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Send: _aio.UnaryUnaryMultiCallable[_load_pb2.LoadReport, _load_pb2.LoadReceipt]  # type: ignore[assignment]
-    """Needs a reporter's certificate. At most 1 MiB and 50,000 values."""
+    """Needs a reporter's certificate. At most 96 periods and 50,000 values, 20 times a second."""
     GetForecast: _aio.UnaryUnaryMultiCallable[_load_pb2.ForecastRequest, _load_pb2.LoadForecast]  # type: ignore[assignment]
     """Needs an operator's or a reporter's."""
 
@@ -51,7 +51,7 @@ class CellLoadServicer(metaclass=_abc_1.ABCMeta):
         request: _load_pb2.LoadReport,
         context: _ServicerContext,
     ) -> _typing.Union[_load_pb2.LoadReceipt, _abc.Awaitable[_load_pb2.LoadReceipt]]:
-        """Needs a reporter's certificate. At most 1 MiB and 50,000 values."""
+        """Needs a reporter's certificate. At most 96 periods and 50,000 values, 20 times a second."""
 
     @_abc_1.abstractmethod
     def GetForecast(

@@ -200,11 +200,13 @@ class Question(_message.Message):
         CENSUS_FIELD_NUMBER: _builtins.int
         SEAL_KEY_FIELD_NUMBER: _builtins.int
         DEADLINE_S_FIELD_NUMBER: _builtins.int
+        TASK_FIELD_NUMBER: _builtins.int
         census: _builtins.bool
         """Count data, but do not train."""
         seal_key: _builtins.bytes
         """X25519, made for this call alone."""
         deadline_s: _builtins.float
+        task: _trust_pb2.Task.ValueType
         @_builtins.property
         def parent(self) -> _trust_pb2.Head: ...
         def __init__(
@@ -214,10 +216,11 @@ class Question(_message.Message):
             census: _builtins.bool = ...,
             seal_key: _builtins.bytes = ...,
             deadline_s: _builtins.float = ...,
+            task: _trust_pb2.Task.ValueType = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "deadline_s", b"deadline_s", "parent", b"parent", "seal_key", b"seal_key"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "deadline_s", b"deadline_s", "parent", b"parent", "seal_key", b"seal_key", "task", b"task"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -225,8 +228,11 @@ class Question(_message.Message):
     FILE_HASH_FIELD_NUMBER: _builtins.int
     CATCH_UP_FIELD_NUMBER: _builtins.int
     CALL_FIELD_NUMBER: _builtins.int
+    LOAD_DIGEST_FIELD_NUMBER: _builtins.int
     file_hash: _builtins.bytes
     """Answered by the file."""
+    load_digest: _builtins.bytes
+    """A LoadDigest. Answered by LoadDays."""
     @_builtins.property
     def hello(self) -> Global___Question.Hello:
         """Answered by News."""
@@ -246,12 +252,13 @@ class Question(_message.Message):
         file_hash: _builtins.bytes = ...,
         catch_up: Global___Question.CatchUp | None = ...,
         call: Global___Question.Call | None = ...,
+        load_digest: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "catch_up", b"catch_up", "file_hash", b"file_hash", "hello", b"hello", "kind", b"kind"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "catch_up", b"catch_up", "file_hash", b"file_hash", "hello", b"hello", "kind", b"kind", "load_digest", b"load_digest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "catch_up", b"catch_up", "file_hash", b"file_hash", "hello", b"hello", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "catch_up", b"catch_up", "file_hash", b"file_hash", "hello", b"hello", "kind", b"kind", "load_digest", b"load_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["hello", "file_hash", "catch_up", "call"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["hello", "file_hash", "catch_up", "call", "load_digest"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

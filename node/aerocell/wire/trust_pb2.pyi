@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -17,6 +18,22 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Task:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TaskEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Task.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TRAJECTORY: _Task.ValueType  # 0
+    LOAD: _Task.ValueType  # 1
+
+class Task(_Task, metaclass=_TaskEnumTypeWrapper):
+    """What a model is for."""
+
+TRAJECTORY: Task.ValueType  # 0
+LOAD: Task.ValueType  # 1
+Global___Task: _TypeAlias = Task  # noqa: Y015
 
 @_typing.final
 class Signed(_message.Message):
@@ -133,9 +150,11 @@ class Order(_message.Message):
         MODEL_FIELD_NUMBER: _builtins.int
         HEIGHT_FIELD_NUMBER: _builtins.int
         FORMATION_ID_FIELD_NUMBER: _builtins.int
+        TASK_FIELD_NUMBER: _builtins.int
         height: _builtins.int
         """The ledger as the operator saw it, so that the order counts once and then lapses."""
         formation_id: _builtins.bytes
+        task: Global___Task.ValueType
         @_builtins.property
         def model(self) -> Global___Model: ...
         def __init__(
@@ -144,10 +163,11 @@ class Order(_message.Message):
             model: Global___Model | None = ...,
             height: _builtins.int = ...,
             formation_id: _builtins.bytes = ...,
+            task: Global___Task.ValueType = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["formation_id", b"formation_id", "height", b"height", "model", b"model"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["formation_id", b"formation_id", "height", b"height", "model", b"model", "task", b"task"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -10,15 +10,17 @@ from pathlib import Path
 from aerocell.errors import UserError, file_error
 from aerocell.ledger.files import hashes_of, weights_from_bytes
 from aerocell.ledger.record import Record
+from aerocell.ledger.tasks import Task, model_of, tasks_of
 from aerocell.rpc.display import printable
 from aerocell.storage import DamagedError
 from aerocell.wire.ledger_pb2 import Block
+from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY
 from aerocell_tools.ledger.audit import HEAL, StateCopy
-from aerocell_tools.ledger.describe import CONTRIBUTION_FIELDS, describe_block
+from aerocell_tools.ledger.describe import CONTRIBUTION_FIELDS, describe_block, error_field
 from aerocell_tools.options import add_json_option, print_json, within
 from aerocell_tools.terminal import results, table
 
-BLOCK_FIELDS = ("height", "kind", "round", "leader")
+BLOCK_FIELDS = ("height", "kind", "round", "leader", "task")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export.add_argument(
         "--model", type=Path, metavar="OUT", help="save the model as a bundle instead"
     )
+    export.add_argument("--load", action="store_true", help="with --model: the load model")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -89,7 +92,7 @@ def _show(state: StateCopy, arguments: argparse.Namespace) -> None:
         if block["order"]:
             print(printable(f"block {block['height']} records: {json.dumps(block['order'])}"))
     if arguments.round:
-        shown = ("aircraft", "samples", "weight", "verdict", "error_m")
+        shown = ("aircraft", "samples", "weight", "verdict", error_field(records[0].block))
         rows = (
             [*("-" if each[key] is None else each[key] for key in shown), each["update_hash"][:12]]
             for each in blocks[0]["contributions"]
@@ -99,7 +102,12 @@ def _show(state: StateCopy, arguments: argparse.Namespace) -> None:
 
 def _export(state: StateCopy, arguments: argparse.Namespace) -> None:
     if arguments.model:
-        _save_model(state, _find(state, arguments.round), arguments.model)
+        _save_model(
+            state,
+            _find(state, arguments.round),
+            arguments.model,
+            LOAD if arguments.load else TRAJECTORY,
+        )
         return
     blocks = map(
         describe_block, [_find(state, arguments.round)] if arguments.round else state.records()
@@ -127,11 +135,13 @@ def _find(state: StateCopy, number: int | None) -> Record:
     return found
 
 
-def _save_model(state: StateCopy, record: Record, path: Path) -> None:
+def _save_model(state: StateCopy, record: Record, path: Path, task: Task) -> None:
     from aerocell.predictor.bundle import Bundle
 
+    if task not in tasks_of(record.block):
+        raise UserError("that block has no load model", "leave out --load, or install one")
     try:
-        bundle, weights = map(state.files.read, hashes_of(record.block.model))
+        bundle, weights = map(state.files.read, hashes_of(model_of(record.block, task)))
     except FileNotFoundError:
         raise UserError(
             "that model's files have been pruned", "choose one of the last few rounds"

@@ -15,6 +15,7 @@ from aerocell.ledger import chain
 from aerocell.ledger.files import FOLDER, ModelFiles, hashes_of
 from aerocell.ledger.record import Record
 from aerocell.ledger.rules import check_block
+from aerocell.ledger.tasks import models_of
 from aerocell.rpc.display import printable
 from aerocell.storage import DamagedError, read_database
 from aerocell.trust.authority import Authority
@@ -96,7 +97,7 @@ class StateCopy:
             for file_hash in held:
                 with suppress(FileNotFoundError):  # A running daemon may prune it meanwhile.
                     self.files.read(file_hash)
-            if missing := set(hashes_of(last.block.model)) - held:
+            if missing := set().union(*map(hashes_of, models_of(last.block))) - held:
                 raise DamagedError(f"{FOLDER}/{missing.pop().hex()} is missing")
         self._check_memories()
         return Audit(blocks, last, len(held), self._check_other_blocks())

@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 from aerocell.ledger.record import Record
+from aerocell.ledger.tasks import name_of_task, tasks_of
 from aerocell.rpc.display import as_json
 from aerocell.wire.ledger_pb2 import Answer, Block
+from aerocell.wire.trust_pb2 import LOAD
 
 CONTRIBUTION_FIELDS = (
     "aircraft",
@@ -14,6 +16,7 @@ CONTRIBUTION_FIELDS = (
     "weight",
     "verdict",
     "error_m",
+    "error_percent",
     "update_hash",
 )
 
@@ -30,10 +33,12 @@ def describe_block(record: Record) -> dict[str, Any]:
         "hash": record.head.hash.hex(),
         "kind": Block.Kind.Name(block.kind).lower(),
         "round": block.round,
+        "task": name_of_task(block.task),
         "leader": record.signer.name,
         "next_leader": block.succession.leader,
         "passed_over": list(block.succession.passed_over),
         "model": as_json(block.model),
+        "load_model": as_json(block.load_model) if LOAD in tasks_of(block) else None,
         "order": order,
         "contributions": [
             {
@@ -44,12 +49,18 @@ def describe_block(record: Record) -> dict[str, Any]:
                 "verdict": {Answer.ACCEPT: "accept", Answer.REFUSE: "refuse"}.get(
                     answer.verdict, "abstain"
                 ),
-                "error_m": _rounded(answer.error_m, 1) or None,
+                "error_m": None,
+                "error_percent": None,
+                error_field(block): _rounded(answer.error_m, 1) or None,
                 "update_hash": answer.update_hash.hex(),
             }
             for (who, answer), contribution in zip(record.answers, block.contributions, strict=True)
         ],
     }
+
+
+def error_field(block: Block) -> str:
+    return "error_percent" if block.task == LOAD else "error_m"
 
 
 def _rounded(number: float, digits: int) -> float | None:

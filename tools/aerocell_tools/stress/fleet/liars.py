@@ -5,6 +5,7 @@ from collections.abc import Callable
 from aerocell.arrays import Floats32
 from aerocell.ledger.files import weights_from_bytes, weights_to_bytes
 from aerocell.ledger.record import digest
+from aerocell.ledger.tasks import model_of
 from aerocell.rounds.change import Change
 from aerocell.rounds.tally import Outcome
 from aerocell_tools.stress.fleet.aircraft import Aircraft
@@ -36,7 +37,8 @@ def lie_as_leader(aircraft: Aircraft, forge: Callable[[Floats32, Floats32], Floa
         honest = weights_from_bytes(result.weights)
         step = Change.from_bytes(result.step, len(honest)).expand()[: len(honest)]
         weights = weights_to_bytes(forge(honest - step, step))
-        result.block.model.weights_hash, result.block.step_hash = digest(weights), b""
+        model = model_of(result.block, result.block.task)
+        model.weights_hash, result.block.step_hash = digest(weights), b""
         return Outcome(result.block, weights)
 
     aircraft.disks[1].tamper = tamper
