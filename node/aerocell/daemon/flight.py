@@ -59,9 +59,8 @@ class Flight:
         self._readings = Changes()
         self._reading: _Reading | None = None
         self._core: FlightCore | None = None
-        self._roster: tuple[str, ...] = ()
+        self._roster = config.roster
         self._planner_failed = False
-        self._set_roster(config.roster)
 
     async def run(self) -> None:
         await race(self._keep_planning(), self._keep_beaconing(), self._follow_roster())
@@ -197,9 +196,11 @@ class Flight:
 
     async def _follow_roster(self) -> None:
         directory = self._context.directory
+        # A stored order overrides the config, and decides whose airspace to respect from the start.
+        await self._context.changes.until(lambda: self._node.has_recalled)
         while True:
-            if directory.roster is not None:
-                self._set_roster(tuple(directory.roster.order.roster.names))
+            order = directory.roster
+            self._set_roster(tuple(order.order.roster.names) if order else self._roster)
             await self._context.changes.until_changed(lambda: directory.roster)
 
     def _set_roster(self, roster: tuple[str, ...]) -> None:

@@ -68,6 +68,7 @@ class MeshNode:
         self.ledger: Ledger | None = None
         self.roles: Roles | None = None
         self.stored_version = -1  # The directory's, as last written to disk.
+        self.has_recalled = False  # The orders on its disk are in force.
         self._leaving = False
         self._ledger_damaged = False
 
@@ -118,19 +119,22 @@ class MeshNode:
 
     async def _survive_the_disk(self) -> None:
         """While a write fails, this aircraft promises nothing. It flies on, and tries again."""
-        context, recalled = self.context, False
+        context = self.context
         while True:
             try:
                 await self._work_from_disk()
             except (OSError, sqlite3.Error, DamagedError, UntrustedError) as error:
                 context.faults.report("storage", f"{error}; not voting until it works again")
-                if not recalled:  # Revocations and the roster hold, even if nothing can be written.
-                    news = await context.workers.consensus_disk.run(read_news, context.folder)
-                    context.directory.add_news(news, stored=True)
-                    context.changes.notify()
-                    recalled = True
+                if not self.has_recalled:  # Orders hold, even if nothing can be written.
+                    disk = context.workers.consensus_disk
+                    self._recall(await disk.run(read_news, context.folder))
                 self.gossip.announce(leaving=True)
                 await asyncio.sleep(REOPEN_S)
+
+    def _recall(self, news: News) -> None:
+        self.context.directory.add_news(news, stored=True)
+        self.has_recalled = True
+        self.context.changes.notify()
 
     async def _work_from_disk(self) -> None:
         context, workers, directory = self.context, self.context.workers, self.context.directory
@@ -143,8 +147,7 @@ class MeshNode:
                 lambda: ConsensusStore(context.folder),
             )
             stack.callback(workers.consensus_disk.run_later, store.close)
-            directory.add_news(News.FromString(store.facts.get("news", b"")), stored=True)
-            context.changes.notify()
+            self._recall(News.FromString(store.facts.get("news", b"")))
             ledger = await workers.ledger_disk.run(
                 open_or_set_aside,
                 context.folder / chain.FILE,

@@ -71,6 +71,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     online("rollback", "return to the model that the last install replaced", _roll_back)
     roster = online("roster", "say who may fly; those left out must be on the ground", _roster)
     roster.add_argument("names", nargs="+", help="in the order of the scenario's pads")
+    roster.add_argument(
+        "--landed", nargs="+", default=[], metavar="NAME", help="confirm that these are down"
+    )
     reform = online("reform", "re-form a fleet that has lost its majority", _reform, via=False)
     reform.add_argument(
         "addresses",
@@ -170,7 +173,7 @@ def _roll_back(arguments: argparse.Namespace) -> None:
 
 
 def _roster(arguments: argparse.Namespace) -> None:
-    asyncio.run(_operator(arguments).set_roster(arguments.via, arguments.names))
+    asyncio.run(_operator(arguments).set_roster(arguments.via, arguments.names, arguments.landed))
     print("The roster is spreading now. `aerocell fleet status --json` shows who has it.")
 
 

@@ -13,6 +13,7 @@ from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import KEY_ID_PATTERN
 from aerocell.wire.operator_pb2 import CommandAnswer, CommandRequest, Status
 from aerocell.wire.trust_pb2 import Model, Order
+from aerocell_tools.fleet.roster import check_roster
 
 EFFECT_TIMEOUT_S = 90.0
 POLL_S = 0.1
@@ -124,11 +125,13 @@ class Operator:
             *(self._until(each, has_reformed, "re-formed") for each in addresses)
         )
 
-    async def set_roster(self, address: str, names: Sequence[str]) -> None:
-        statuses = [
-            each for each in (await self.survey(address)).values() if isinstance(each, Status)
-        ]
-        number = max(status.flight.roster_number for status in statuses) + 1
+    async def set_roster(self, address: str, names: Sequence[str], landed: Sequence[str]) -> None:
+        answers = await self.survey(address)
+        statuses = [each for each in answers.values() if isinstance(each, Status)]
+        newest = max((status.flight for status in statuses), key=lambda each: each.roster_number)
+        airborne = {status.name for status in statuses if status.control.airborne}
+        check_roster(newest.roster, names, known=answers, airborne=airborne, landed=landed)
+        number = newest.roster_number + 1
         await self._give(address, Order(roster=Order.Roster(number=number, names=names)))
 
     async def _install(self, address: str, model: Model) -> Status:

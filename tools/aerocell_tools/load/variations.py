@@ -60,7 +60,9 @@ def _swell(local_s: float, periods: int, period_s: int, rng: np.random.Generator
     days, seed = periods * period_s // DAY_S + 1, int(rng.integers(2**32))
     city = generate_load((3, 3), start_s=local_s, days=days, period_s=period_s, seed=seed)
     load = city.load.mean((1, 2)).reshape(days, -1) + 1
-    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(rng.uniform(0, SWELL_MAX))
+    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(
+        rng.uniform(0, SWELL_MAX)
+    )
     return swell
 
 

@@ -1,0 +1,23 @@
+import pytest
+
+from aerocell.errors import UserError
+from aerocell_tools.fleet.roster import check_roster
+
+
+def change(after, airborne="", landed=""):
+    check_roster("abc", after, known=list("abcde"), airborne=set(airborne), landed=landed)
+
+
+@pytest.mark.parametrize(
+    ("unsafe", "cause", "safe"),
+    [
+        (["abx"], "never heard from 'x'", ["abcd"]),
+        (["ab", "c", "c"], "c is in the air", ["ab", "a", "c"]),
+        (["a", "", "b"], "--landed c", ["a", "", "bc"]),
+        (["abcde", "a"], "one name at a time", ["abcde"]),
+    ],
+)
+def test_a_change_that_could_cost_separation_is_refused(unsafe, cause, safe):
+    change(*safe)
+    with pytest.raises(UserError, match=cause):
+        change(*unsafe)
