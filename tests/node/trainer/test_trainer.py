@@ -6,6 +6,7 @@ from aerocell.predictor.bundle import Bundle, load_bundle
 from aerocell.rounds.average import average
 from aerocell.rounds.change import Change
 from aerocell.trainer import Trainer, make_examples
+from aerocell.trainer.descent import Adam, Descent
 from tests.driving import START_S, city, joined, straight, track
 
 STARTER = load_bundle("starter")
@@ -61,6 +62,20 @@ def test_a_round_is_bounded_and_repeats_from_its_seed():
     )
     assert np.array_equal(first, second)
     assert not np.array_equal(first, STARTER.weights)
+
+
+def test_a_lone_step_keeps_the_gradients_proportions_within_each_block():
+    examples, manifest = examples_of(city()), STARTER.manifest
+    descent, start = Descent(STARTER), np.random.default_rng(0).normal(0, 0.1, len(STARTER.weights))
+    start = start.astype(np.float32)
+    batch = descent.draw_batch(examples.columns, np.random.default_rng(4))
+    gradient = descent.step(Adam.start(start), batch, np.zeros_like(start))[0].momentum
+    fall = start - TRAINER.train(start, examples, steps=1, rng=np.random.default_rng(4), pace=100)
+    edges = np.cumsum([block.size for block in manifest.blocks])[:-1]
+    parts = zip(manifest.blocks, np.split(gradient, edges), np.split(fall, edges), strict=True)
+    for block, slope, found in parts:
+        direction = found / (100 * block.learning_rate)
+        np.testing.assert_allclose(direction, slope / np.sqrt(np.mean(slope**2)), atol=1e-3)
 
 
 def test_a_fleet_improves_starter_on_later_trips_in_a_new_city():
