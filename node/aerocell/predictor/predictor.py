@@ -13,6 +13,7 @@ from aerocell.predictor.session import Columns, Session
 from aerocell.tracks.fixes import Fixes
 
 MIXTURE_OUTPUTS = ("mixture_logit", "mixture_offset_km", "mixture_spread_km")
+VEHICLES_AT_ONCE = 512  # Each run unpacks the weights anew, so few large runs are faster.
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Predictor:
 
     def outlook(self, inputs: Columns) -> Outlook:
         """The model's answer for one or more rows of ready-made inputs."""
-        outputs = self._session.run_rows(self._weights, inputs)
+        outputs = self._session.run_rows(self._weights, inputs, VEHICLES_AT_ONCE)
         check_outputs({name: each.shape for name, each in outputs.items()}, len(inputs["place"]))
         offset_m = outputs["offset_km"].astype(np.float64) * 1000
         if "mixture_logit" in outputs:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from aerocell.predictor.bundle import Bundle
+from aerocell.predictor.predictor import VEHICLES_AT_ONCE
 from aerocell.predictor.session import Session
 from aerocell_export.trajectory import sample_columns
 from aerocell_tools.bench.results import Result, interleaved_ms
@@ -22,7 +23,7 @@ def _measure(name: str, bundle: Bundle, module: torch.nn.Module) -> Result:
     session, columns = Session(bundle.inference_graph), sample_columns(VEHICLES[name])
     history, place = torch.tensor(columns["history"]), torch.tensor(columns["place"])
     contenders = (
-        lambda: session.run_rows(bundle.weights, columns)["offset_km"],
+        lambda: session.run_rows(bundle.weights, columns, VEHICLES_AT_ONCE)["offset_km"],
         lambda: module(history, place)["offset_km"],
     )
     np.testing.assert_allclose(contenders[0](), contenders[1](), atol=1e-4)
