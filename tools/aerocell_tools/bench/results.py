@@ -28,15 +28,18 @@ class Result:
 
 
 def interleaved_ms(contenders: Sequence[Callable[[], object]], turns: int = TURNS) -> list[float]:
-    """Each one's median time. They take short turns, so other load falls on all alike."""
+    """Each one's median processor time, over all threads. They take short turns.
+
+    On a busy machine, the wall clock would charge a longer call for more interruptions.
+    """
     times_s: list[list[float]] = [[] for _ in contenders]
     for _ in range(turns):
         for contender, taken_s in zip(contenders, times_s, strict=True):
             contender()  # Warms the caches that the others have just emptied.
-            end_s = (now_s := time.perf_counter()) + TURN_S
+            end_s = (now_s := time.process_time()) + TURN_S
             while now_s < end_s:
                 contender()
-                before_s, now_s = now_s, time.perf_counter()
+                before_s, now_s = now_s, time.process_time()
                 taken_s.append(now_s - before_s)
     return [round(statistics.median(each) * 1000, 3) for each in times_s]
 
