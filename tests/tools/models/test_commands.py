@@ -13,7 +13,18 @@ from tests.driving import FRAME, START_S, city, straight, write_csv
 
 LATER = format_time(START_S + 5400)
 # The command line, in a Python where importing PyTorch fails.
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; import aerocell_tools.cli as c; c.main()"
+WITHOUT_TORCH = """
+import sys
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, Absent())
+from aerocell_tools.cli import main
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +84,14 @@ def test_federated_training_keeps_up_with_pooled(aerocell, traces, tmp_path):
     assert federated_m[-1] < 0.9 * federated_m[0]
     assert federated_m[-1] < min(1.03 * pooled_m[-1], curves["lone"]["error_m"][-1])
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_rounds_of_one_step_learn_from_random_weights(aerocell, traces):
+    options = ["--area", "48.1,11.5,3600", "--from", LATER, "--grid", 2, "--rounds", 100]
+    options += ["--steps", 1, "--average", "plain", "--fleet-rate-factor", 3, "--json"]
+    curves = json.loads(aerocell("model", "federate", traces, *options).stdout)
+    last_m = {name: curve["error_m"][-1] for name, curve in curves.items()}
+    assert last_m["federated"] < min(1.05 * last_m["pooled"], last_m["lone"])
 
 
 def test_predict_prints_five_rows_a_vehicle_and_keeps_names_as_text(aerocell, tmp_path):

@@ -1,15 +1,18 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from aerocell.errors import UserError
 from aerocell.predictor.bundle import load_bundle
+from aerocell.predictor.features import Timeline
 from aerocell.predictor.manifest import Trajectory
 from aerocell.predictor.predictor import Outlook
 from aerocell.trainer import make_examples
 from aerocell_export.build import build_bundle
 from aerocell_export.check import check_bundle
 from aerocell_export.trajectory import sample_columns
-from aerocell_tools.models.baselines import LEARNERS, kinematic_offsets_m
+from aerocell_tools.models.baselines import LEARNERS, kinematic_offsets_m, tuned
 from aerocell_tools.models.federation import heard
 from aerocell_tools.models.neighbours import Neighbours
 from aerocell_tools.models.scoring import calibrated_spread_m, coverage, score_points
@@ -75,6 +78,18 @@ def test_baselines_have_correct_gradients(name):
     assert check_bundle(bundle, LEARNERS[name], sample).gradients <= 0.03
 
 
+@pytest.mark.parametrize(("fastest_m", "full_rates"), [(500, [1e-2]), (695, [1e-2, 3e-3])])
+def test_a_rate_that_wins_its_trial_and_then_fails_gives_way(fastest_m, full_rates):
+    trial_m, full_m, tried = {1e-3: 640, 3e-3: 620, 1e-2: 610}, {3e-3: 510, 1e-2: fastest_m}, []
+
+    def run(rate, share):
+        tried.append(rate)
+        return SimpleNamespace(fit=SimpleNamespace(error=(full_m if share == 1 else trial_m)[rate]))
+
+    assert tuned(run).fit.error == min(full_m.values())
+    assert tried[3:] == full_rates
+
+
 def test_neighbours_come_only_from_the_past():
     fixes = city()
     examples = examples_of(fixes)
@@ -89,5 +104,5 @@ def test_neighbours_come_only_from_the_past():
 
 def test_an_aircraft_hears_ten_minutes_before_each_report_and_nothing_after():
     fixes = straight(np.arange(0, 1800, 100))
-    found = heard(fixes, fixes.time_s == START_S + 1000)
+    found = heard(Timeline(fixes), fixes.time_s == START_S + 1000)
     assert (found.time_s - START_S).tolist() == list(range(400, 1001, 100))

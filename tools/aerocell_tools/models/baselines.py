@@ -1,5 +1,7 @@
 """What a model is measured against. Those that learn get equal data, steps and tuning."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from aerocell.arrays import Floats
@@ -14,7 +16,7 @@ from aerocell_export.model import Model
 from aerocell_export.recurrent import Lstm, Rnn
 from aerocell_export.trajectory import DESIGNS, rate_vector
 from aerocell_tools.models.splits import Split
-from aerocell_tools.models.training import train
+from aerocell_tools.models.training import Trained, train
 
 BATCH_ROWS = 128
 RATES = (1e-3, 3e-3, 1e-2)
@@ -40,22 +42,34 @@ def kinematic_offsets_m(examples: Examples) -> dict[str, Floats]:
     return {"stay put": np.zeros_like(onward_m), "constant velocity": onward_m}
 
 
+def tuned(run: Callable[[float, float], Trained]) -> Trained:
+    """Tries each rate for a share of the steps, then runs in full at the one that validates best.
+
+    A rate can win a short trial and then be unstable. If a full run ends worse than its own
+    trial, the next best rate gets one too.
+    """
+    trial_errors = {rate: run(rate, TUNING_SHARE).fit.error for rate in RATES}
+    runs = []
+    for rate in sorted(RATES, key=trial_errors.__getitem__):
+        runs.append(run(rate, 1))
+        if runs[-1].fit.error <= trial_errors[rate]:
+            break
+    return min(runs, key=lambda each: each.fit.error)
+
+
 def learnt_offsets_m(
     name: str, task: Trajectory, split: Split, test: Examples, *, steps: int, seed: int
 ) -> Floats:
-    """Tries each rate briefly, then trains in full at the one that validates best."""
     bundle = build_bundle(
         LEARNERS[name], test.columns, name=name, task=task, batch_rows=BATCH_ROWS, seed=seed
     )
 
-    def recipe(rate: float, steps: int, checks: int) -> Recipe:
-        rates = rate_vector(bundle.manifest, {"": rate})
-        return Recipe(steps, rates, seed, checks=checks)
+    def run(rate: float, share: float) -> Trained:
+        rates, full = rate_vector(bundle.manifest, {"": rate}), share == 1
+        recipe = Recipe(max(1, int(steps * share)), rates, seed, checks=10 if full else 3)
+        label = f"{name}, {'at' if full else 'trying'} rate {rate:g}"
+        return train(bundle.with_manifest(name=label), split, recipe)
 
-    def trial_error(rate: float) -> float:
-        trial = bundle.with_manifest(name=f"{name}, trying rate {rate:g}")
-        return train(trial, split, recipe(rate, max(1, int(steps * TUNING_SHARE)), 3)).fit.error
-
-    trained = train(bundle, split, recipe(min(RATES, key=trial_error), steps, 10)).bundle
+    trained = tuned(run).bundle
     outputs = Session(trained.inference_graph).run_rows(trained.weights, test.columns)
     return outputs["offset_km"].astype(np.float64) * 1000

@@ -58,7 +58,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="start from the model's own weights, not random ones, and use its on-board rates",
     )
-    parser.add_argument("--average", choices=get_args(Rule), default="robust")
+    parser.add_argument(
+        "--fleet-rate-factor",
+        type=within(float, 0.01, 100),
+        default=1.0,
+        metavar="FACTOR",
+        help="multiplies the learning rate of federated training alone (default: 1)",
+    )
+    parser.add_argument(
+        "--average", choices=get_args(Rule), default="robust", help="(default: robust)"
+    )
     parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
     shared.add_seed_option(parser)
     add_trace_options(parser)
@@ -79,7 +88,8 @@ def run(arguments: argparse.Namespace) -> None:
         at = curve.first_below(pooled_m * (1 + NEAR))
         reached = ("never", "never") if at is None else (curve.rounds[at], curve.steps[at])
         rows.append((name, curve.error_m[-1], f"{curve.error_m[-1] / pooled_m - 1:+.1%}", *reached))
-    header = ("training", "error (m)", "beside pooled", f"rounds to {NEAR:.0%}", "steps in all")
+    near = (f"{unit} to within {NEAR:.0%}" for unit in ("rounds", "steps"))
+    header = ("training", "error (m)", "beside pooled", *near)
     results.print(f"error before training: {curves['pooled'].error_m[0]} m\n", table(header, rows))
 
 
@@ -102,18 +112,25 @@ def _curves(arguments: argparse.Namespace) -> dict[str, Curve]:
     tests = [examples_at(task, timeline, rows[nearest[rows] == each]) for each in range(aircraft)]
 
     earlier = fixes.time_s < arguments.from_s
-    fixes, nearest = fixes[earlier], nearest[earlier]
+    timeline, nearest = Timeline(fixes[earlier]), nearest[earlier]
     make = partial(make_examples, bundle, count_max=TRAINING_EXAMPLES_MAX, rng=rng)
-    pool = make(heard(fixes, nearest >= 0))
+    pool = make(heard(timeline, nearest >= 0))
     require_examples(len(pool), "train on in that area", task)
-    shares = [make(heard(fixes, nearest == each)) for each in range(aircraft)]
+    tracks = [heard(timeline, nearest == each) for each in range(aircraft)]
+    shares = list(map(make, tracks))
     require_examples(max(map(len, shares)), "train any one aircraft on", task)
 
     study = Study(
         bundle, shares, steps=arguments.steps, seed=arguments.seed, settle=not arguments.as_flown
     )
+    federated = study.federated(
+        rounds,
+        arguments.average,
+        fix_counts=list(map(len, tracks)),
+        rate_factor=arguments.fleet_rate_factor,
+    )
     ways = {
-        "federated": (study.federated(rounds, arguments.average), rounds, aircraft),
+        "federated": (federated, rounds, aircraft),
         "pooled": (study.pooled(rounds * aircraft, pool), rounds * aircraft, 1),
         "lone": (study.lone(rounds), rounds, aircraft),
     }

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -22,11 +23,11 @@ POINTS_PER_CURVE = 60
 Fleet = list[Floats32]  # The weights that each aircraft flies after a round.
 
 
-def heard(fixes: Fixes, reported: Bools) -> Fixes:
+def heard(timeline: Timeline, reported: Bools) -> Fixes:
     """The fixes that the `reported` ones bring with them."""
-    axis_s = Timeline(fixes).axis_s
+    axis_s = timeline.axis_s
     reports_s = np.append(axis_s[reported], np.inf)
-    return fixes[reports_s[np.searchsorted(reports_s, axis_s)] - axis_s <= REPORT_REACH_S]
+    return timeline.fixes[reports_s[np.searchsorted(reports_s, axis_s)] - axis_s <= REPORT_REACH_S]
 
 
 @dataclass
@@ -51,16 +52,18 @@ class Study:
         self._trainer, self._descent = Trainer(bundle), Descent(bundle)
         self._rng = np.random.default_rng(seed)
 
-    def federated(self, rounds: int, rule: Rule) -> Iterator[Fleet]:
+    def federated(
+        self, rounds: int, rule: Rule, *, fix_counts: list[int], rate_factor: float
+    ) -> Iterator[Fleet]:
+        """Like a daemon, each aircraft claims the number of fixes that it holds as its weight."""
         weights = self._bundle.weights
-        shares = [share for share in self._shares if len(share)]
+        senders = [each for each, share in enumerate(self._shares) if len(share)]
+        claims = [fix_counts[each] for each in senders]
+        train = partial(self._trainer.train, steps=self._steps, rng=self._rng)
         for pace in self._paces(rounds):
-            trained = (
-                self._trainer.train(weights, share, steps=self._steps, rng=self._rng, pace=pace)
-                for share in shares
-            )
+            trained = (train(weights, self._shares[x], pace=pace * rate_factor) for x in senders)
             changes = [Change.compress(each - weights) for each in trained]
-            weights = average(changes, list(map(len, shares)), rule)[0].added_to(weights)
+            weights = average(changes, claims, rule)[0].added_to(weights)
             yield [weights] * len(self._shares)
 
     def pooled(self, rounds: int, examples: Examples) -> Iterator[Fleet]:
@@ -91,8 +94,9 @@ class Study:
     def _apart(self, rounds: int, shares: list[Examples]) -> Iterator[Fleet]:
         """With nobody to average with, each computer keeps its optimiser's state."""
         states = [Adam.start(self._bundle.weights) for _ in shares]
+        peak_rates = learning_rates(self._bundle.manifest)
         for pace in self._paces(rounds):
-            rates = learning_rates(self._bundle.manifest) * np.float32(pace)
+            rates = peak_rates * np.float32(pace)
             for position, share in enumerate(shares):
                 for _ in range(self._steps if len(share) else 0):
                     batch = self._descent.draw_batch(share.columns, self._rng)

@@ -55,6 +55,11 @@ def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
     for axes in (by_round, by_steps):
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:,.0f}")
+    # An early stumble would otherwise flatten everything that follows it.
+    least_m = min(min(curve.error_m) for curve in curves.values())
+    most_m = max(max(curve.error_m[0], curve.error_m[-1]) for curve in curves.values())
+    margin_m = 0.05 * (most_m - least_m) + 1
+    by_round.set_ylim(least_m - margin_m, most_m + margin_m)
     by_round.legend(frameon=False)
     save(figure, path)
 
