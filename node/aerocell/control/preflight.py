@@ -11,6 +11,8 @@ from aerocell.control.site import Site
 from aerocell.control.stepping import Pace
 from aerocell.guard.state import State
 
+ENDURANCE_H_MAX = 24
+
 
 class Level(Enum):
     OK = "ok"
@@ -60,6 +62,14 @@ def check_site(site: Site) -> Iterator[Finding]:
         f"cruise is {most_m:.1f} m over the lowest ground"
         f" ({terrain.lowest_amsl_m:.1f} m AMSL), and may be {terrain.ceiling_m:g} m",
         "lower the scenario's `height_m`, or leave the low ground out of its fence",
+    )
+    # With a battery made up for simulation, a real aircraft would be kept up until it fell.
+    endurance_h = site.scenario.battery.capacity_wh / site.scenario.battery.hover_w
+    yield judge(
+        site.simulated or endurance_h <= ENDURANCE_H_MAX,
+        "endurance",
+        f"the battery of {site.scenario.name} would hover for {endurance_h:.1f} h",
+        "fly a scenario with this aircraft's own `[battery]`",
     )
 
 

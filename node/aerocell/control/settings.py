@@ -24,6 +24,7 @@ class SiteSettings(Settings, frozen=True):
     ground_amsl_m_min: Amsl | None = None
     ground_amsl_m_max: Amsl | None = None
     elevation: Path | None = None
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         lowest_m, highest_m = self.ground_amsl_m_min, self.ground_amsl_m_max

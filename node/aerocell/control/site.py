@@ -27,6 +27,7 @@ class Site:
     scenario: Scenario
     datum_amsl_m: float  # The scenario's heights count from it.
     terrain: Terrain | None
+    simulated: bool = False
 
     @classmethod
     def survey(
@@ -40,7 +41,7 @@ class Site:
             else (settings.ground_amsl_m_min or 0.0, settings.ground_amsl_m_max or 0.0)
         )
         terrain = Terrain(lowest_m, highest_m, settings.clearance_m, settings.ceiling_m)
-        return cls(scenario, datum_amsl_m, terrain)
+        return cls(scenario, datum_amsl_m, terrain, settings.simulated)
 
     @property
     def cruise_amsl_m(self) -> float:

@@ -10,6 +10,7 @@ from aerocell.control.reading import Reading
 from aerocell.control.settings import AutopilotSettings, SiteSettings
 from aerocell.control.site import Site
 from aerocell.errors import UserError
+from aerocell.scenario import load_scenario
 from tests.airfield import GROUND_AMSL_M, make_site
 
 # The fence spans rows 4 to 15 and columns 7 to 22 of this grid.
@@ -95,3 +96,11 @@ def test_a_link_that_is_not_spelt_out_is_refused(link):
 def test_a_device_may_have_colons_in_its_name():
     device = "/dev/serial/by-path/pci-0000:00:14.0-usb-0:2:1.0"
     assert AutopilotSettings(f"serial://{device}:921600", 1).place == (device, 921600)
+
+
+@pytest.mark.parametrize(("simulated", "failed"), [(False, ["endurance"]), (True, [])])
+def test_only_a_simulated_aircraft_may_fly_on_an_endless_battery(simulated, failed):
+    settings = SiteSettings(
+        clearance_m=30, ground_amsl_m_min=0, ground_amsl_m_max=0, simulated=simulated
+    )
+    assert failures(check_site(Site.survey(load_scenario("sf-downtown"), 0, settings))) == failed

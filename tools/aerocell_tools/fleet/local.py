@@ -80,7 +80,7 @@ class LocalFleet:
             "flight": {"scenario": "sf-downtown", "ground_amsl_m": 0.0},
             # A plain at sea level, with room for any scenario's heights.
             "site": {"ground_amsl_m_min": 0, "ground_amsl_m_max": 0}
-            | {"clearance_m": 10, "ceiling_m": 3000},
+            | {"clearance_m": 10, "ceiling_m": 3000, "simulated": True},
         }
         config: dict[str, Any] = {"format": FORMAT, "listen": self.addresses[name], "state": "."}
         for tables in (defaults, self._tables, changes):
