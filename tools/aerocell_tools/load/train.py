@@ -12,7 +12,6 @@ from aerocell.storage import write_atomically
 from aerocell_export.pretrain import WHOLE
 from aerocell_tools.load.arguments import STARTER, add_load_options, read_from_arguments
 from aerocell_tools.load.read import CityLoad
-from aerocell_tools.load.training import Budget, train_further, train_published
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.options import format_time, print_json
 from aerocell_tools.terminal import results
@@ -25,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # It brings in SciPy, which would slow the start of every `model` command.
+    from aerocell_tools.load.training import Budget, train_further, train_published
+
     shared.spare_input(arguments.load, arguments.out)
     start = load_bundle(arguments.model or STARTER)
     city = read_from_arguments(
