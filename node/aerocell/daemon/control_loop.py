@@ -7,7 +7,7 @@ from aerocell.control.core import PERIOD_S, Action, Decision, Inputs, Memory, Qu
 from aerocell.control.latch import HANDS_OFF, Latch, Order
 from aerocell.control.link import Link
 from aerocell.control.notices import Notices, calls_for_launch, warnings_of
-from aerocell.control.reading import Reading
+from aerocell.control.reading import Fix, Reading
 from aerocell.control.records import Airspace, Record
 from aerocell.control.site import Site
 from aerocell.daemon.flight import Flight
@@ -40,6 +40,10 @@ class ControlLoop:
     @property
     def latch(self) -> Latch:
         return self._memory.latch
+
+    @property
+    def fix(self) -> Fix | None:
+        return self._reading.fix
 
     async def run(self) -> None:
         await race(self._link.run(), self._keep_deciding(), self._keep_latch(), self._log.run())

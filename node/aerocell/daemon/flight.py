@@ -104,6 +104,11 @@ class Flight:
         return [text for text, holds in applies.items() if holds]
 
     @property
+    def core(self) -> FlightCore | None:
+        """To read from. None while this aircraft is not on the roster."""
+        return self._flying_core()
+
+    @property
     def channel(self) -> int | None:
         core = self._flying_core()
         return core.channel if core else None

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import grpc
@@ -27,6 +28,7 @@ from aerocell.daemon.peer_service import PeerService
 from aerocell.daemon.report_service import ReportService
 from aerocell.daemon.setpoint_service import SetpointService
 from aerocell.daemon.status import gather_status
+from aerocell.daemon.view_service import ViewService
 from aerocell.forces.policies import load_policy
 from aerocell.mesh.context import Context, Workers
 from aerocell.mesh.directory import Directory
@@ -47,6 +49,7 @@ from aerocell.wire import (
     peer_pb2_grpc,
     reports_pb2_grpc,
     setpoints_pb2_grpc,
+    view_pb2_grpc,
 )
 
 logger = logging.getLogger(__name__)
@@ -86,7 +89,7 @@ class Daemon:
         )
         policy = load_policy(config.flight.policy)
         self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
-        site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
+        self._site = site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
         self._link, disk = make_link(config.autopilot, scenario), self._workers[1]
         latch = LatchFile(config.state, disk, context.faults)
         self._log = FlightLog(config, context.name, site, disk, context.faults)
@@ -125,6 +128,7 @@ class Daemon:
     def _make_server(self) -> grpc.aio.Server:
         node, context = self._node, self._node.context
         gate, server = Gate(context), make_server()
+        status = partial(gather_status, node, self._flight, self._control)
         # The generated base classes describe handlers that yield. Ours write, to race other work.
         services: list[tuple[Callable[[Any, grpc.aio.Server], None], object]] = [
             (peer_pb2_grpc.add_PeerServicer_to_server, PeerService(node, gate)),
@@ -136,12 +140,11 @@ class Daemon:
             (payload_pb2_grpc.add_PayloadServicer_to_server, PayloadService(self._flight, gate)),
             (
                 operator_pb2_grpc.add_OperatorServicer_to_server,
-                OperatorService(
-                    node,
-                    lambda: gather_status(node, self._flight, self._control),
-                    self._commander,
-                    gate,
-                ),
+                OperatorService(node, status, self._commander, gate),
+            ),
+            (
+                view_pb2_grpc.add_ViewsServicer_to_server,
+                ViewService(self._site, status, self._flight, self._control, gate),
             ),
         ]
         for add, service in services:

@@ -43,7 +43,7 @@ def encode_beacon(beacon: Beacon) -> bytes:
         claim=_encode_claim(beacon.claim),
         acknowledged=beacon.acknowledged,
         silent={name: _encode_claim(claim) for name, claim in beacon.silent.items()},
-        demand=_encode_patch(beacon.demand),
+        demand=encode_patch(beacon.demand),
         demand_time_s=beacon.demand_time_s,
     ).SerializeToString()
 
@@ -70,7 +70,7 @@ def decode_beacon(data: bytes) -> Beacon:
         claim=_decode_claim(message.claim),
         acknowledged=dict(message.acknowledged),
         silent={name: _decode_claim(claim) for name, claim in sorted(message.silent.items())},
-        demand=_decode_patch(message.demand),
+        demand=decode_patch(message.demand),
         demand_time_s=message.demand_time_s,
     )
 
@@ -141,7 +141,7 @@ def _decode_claim(message: wire.AirspaceClaim) -> Claim:
     return Claim(message.sequence, _decode_route(message.held), request, message.request_id)
 
 
-def _encode_patch(patch: Patch) -> wire.DemandPatch:
+def encode_patch(patch: Patch) -> wire.DemandPatch:
     if not patch.vehicles.any():
         return wire.DemandPatch()
     peak = patch.vehicles.max()
@@ -154,7 +154,7 @@ def _encode_patch(patch: Patch) -> wire.DemandPatch:
     )
 
 
-def _decode_patch(message: wire.DemandPatch) -> Patch:
+def decode_patch(message: wire.DemandPatch) -> Patch:
     if not message.levels:
         return NO_DEMAND
     levels = np.frombuffer(message.levels, np.uint8)

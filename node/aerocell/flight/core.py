@@ -20,7 +20,7 @@ not be sent. The core then flies on along the route it held.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -235,6 +235,11 @@ class FlightCore:
     @property
     def force_shares(self) -> dict[str, float]:
         return self._steered.decision.shares if self._steered.decision else {}
+
+    def outlook(self) -> tuple[Route, Sensed, Mapping[str, Floats]]:
+        """For a map: the route that it holds, its own demand, and its last decision's forces."""
+        decision = self._steered.decision
+        return self._claims.own.held, self._sensed, decision.forces if decision else {}
 
     def status(self, now_s: float) -> FlightStatus:
         return FlightStatus(
