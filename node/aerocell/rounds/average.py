@@ -40,7 +40,7 @@ def average(changes: Sequence[Change], samples: Sequence[int], rule: Rule) -> tu
     parts = []
     for first in range(0, len(changes[0].scales), GROUPS_AT_ONCE):
         groups = slice(first, first + GROUPS_AT_ONCE)
-        values = np.stack([changes[at].expand(groups) for at in kept]) * shrink[kept, None]
+        values = np.stack([changes[at].expand(groups) for at in kept.tolist()]) * shrink[kept, None]
         parts.append(shares[kept].astype(np.float32) @ (_winsorise(values) if robust else values))
     # Changes at the very limit must not average to one beyond it.
     return Change.compress(np.concatenate(parts).clip(-SCALE_MAX, SCALE_MAX)), shares

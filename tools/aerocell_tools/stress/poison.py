@@ -174,7 +174,8 @@ def _prepare(arguments: argparse.Namespace) -> Trial:
     rows = rows[nearest[rows] >= 0]
     require_examples(int(earlier[rows].sum()), "train on in that area", task)
     rows = sample_rows(rows[~earlier[rows]], TEST_EXAMPLES_MAX, np.random.default_rng(0))
-    tracks = [heard(fixes[earlier], nearest[earlier] == cell) for cell in cells]
+    past = Timeline(fixes[earlier])
+    tracks = [heard(past, nearest[earlier] == cell) for cell in cells]
     tests = [examples_at(task, timeline, rows[nearest[rows] == cell]) for cell in cells]
     trial = Trial(bundle, tracks, tests, arguments.rounds, arguments.steps, arguments.seed)
     scored = sum(len(tests[cell]) for cell in cells if cell not in trial.liars)
