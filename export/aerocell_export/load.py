@@ -5,7 +5,6 @@ import numpy as np
 from aerocell.errors import UserError
 from aerocell.load import patches, seasons
 from aerocell.load.examples import LABEL_SHAPES
-from aerocell.load.forecaster import is_local
 from aerocell.predictor.bundle import Bundle
 from aerocell.predictor.manifest import Load
 from aerocell.predictor.session import Columns
@@ -21,7 +20,7 @@ LOCAL_CELLS_MAX = 4096  # Each has 1,675 weights, and a bundle's size is limited
 
 
 def design_for(task: Load) -> Design:
-    if not is_local(task):
+    if not task.is_local:
         return Design(Model(seasonal, losses.pinball), batch_rows=256, onboard_rates={"": 1e-4})
     # The paper does not train the autoencoders further once the LSTM reads them.
     model = Model(Published(local_cells(task)), losses.share_cross_entropy)
@@ -50,6 +49,6 @@ def export_load(task: Load, *, name: str, seed: int = 0) -> Bundle:
 
 def sample_columns(task: Load, rows: int = 32) -> Columns:
     """Made-up inputs and labels of the right shapes, for tracing and checking."""
-    shapes = (patches if is_local(task) else seasons).INPUT_SHAPES | LABEL_SHAPES
+    shapes = (patches if task.is_local else seasons).INPUT_SHAPES | LABEL_SHAPES
     rng = np.random.default_rng(0)
     return {name: rng.random((rows, *shape), np.float32) for name, shape in shapes.items()}

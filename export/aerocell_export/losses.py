@@ -49,7 +49,7 @@ def insensitive(outputs: Tensors, labels: Tensors) -> Tensor:
 def pinball(outputs: Tensors, labels: Tensors) -> Tensor:
     """Least for the true quantiles. A busy cell counts for more, as its errors are larger."""
     miss = labels["share"] - outputs["shares"]
-    tilted = miss * (np.array(QUANTILES) - 0.5) + miss.op("Abs") * 0.5
+    tilted: Tensor = miss * (np.array(QUANTILES) - 0.5) + miss.op("Abs") * 0.5
     return (tilted * labels["weight"] * np.array(QUANTILE_WEIGHTS)).mean()
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from aerocell.arrays import Floats, Floats32, Ints
-from aerocell.load.forecaster import is_local
 from aerocell.load.history import STEPS_MAX, History
 from aerocell.load.patches import Patches
 from aerocell.load.seasons import Seasons
@@ -70,7 +69,7 @@ def _examples_at(
     rng: np.random.Generator,
 ) -> Iterator[LoadExamples]:
     known = history.before(origin)
-    view = Patches(known) if is_local(task) else Seasons(known, max(steps))
+    view = Patches(known) if task.is_local else Seasons(known, max(steps))
     live = view.scale > 0
     for step in steps[:1] if isinstance(view, Patches) else steps:
         load = history.by_cell[origin + step - 1]

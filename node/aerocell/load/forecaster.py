@@ -36,7 +36,7 @@ class Forecaster:
             bundle.weights,
         )
         self._session = Session(bundle.inference_graph, provider)
-        shape = self.task.cells[2:] if self.task.cells and is_local(self.task) else (1, 1)
+        shape = self.task.cells[2:] if self.task.cells and self.task.is_local else (1, 1)
         self.forecast(History(0, self.task.period_s or 3600, np.ones((1, *shape), np.float32)), 1)
 
     def set_weights(self, weights: Floats32) -> None:
@@ -47,7 +47,7 @@ class Forecaster:
         assert len(history) and 1 <= first <= steps <= STEPS_MAX  # noqa: PT018
         check_fit(self.task, history.period_s, history.shape)
         weights, wanted = self._weights, range(first, steps + 1)
-        run = self._from_patches if is_local(self.task) else self._from_seasons
+        run = self._from_patches if self.task.is_local else self._from_seasons
         return Forecast(*np.stack(list(run(weights, history, wanted))).transpose(2, 0, 1))
 
     def _from_seasons(
@@ -82,18 +82,13 @@ class Forecaster:
         return shares.clip(0)
 
 
-def is_local(task: Load) -> bool:
-    """Whether the model has weights of its own for each cell. Those cannot be averaged."""
-    return task.inputs == "patches"
-
-
 def check_fit(task: Load, period_s: int, shape: tuple[int, int]) -> None:
     if task.period_s not in (None, period_s):
         raise UserError(
             f"the model was trained on periods of {task.period_s} s, not {period_s} s",
             "train it on the same periods",
         )
-    if is_local(task) and (cells := (task.cells or (0, 0, 0, 0))[2:]) != shape:
+    if task.is_local and (cells := (task.cells or (0, 0, 0, 0))[2:]) != shape:
         raise UserError(
             "the model has weights for {} x {} cells, not {} x {}".format(*cells, *shape),
             "train it on the same grid",

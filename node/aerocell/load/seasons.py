@@ -7,21 +7,18 @@ import math
 
 import numpy as np
 
-from aerocell.arrays import Floats32, Ints
+from aerocell.arrays import Floats32
 from aerocell.load.clock import DAY_S, weekday
+from aerocell.load.days import FLOOR, RATIO_MAX, by_calendar, by_likeness, mean_days, same_kind
 from aerocell.load.history import History, carried_forward, known_mean, quotient
 from aerocell.predictor.session import Columns
 
 DAYS = 21  # How far back any input reaches, beyond `RECENT` periods.
 RECENT = 24
-FLOOR = 0.1  # Of a cell's mean load. It keeps the logarithm of a quiet cell calm.
 REACHES = (1, 3)  # In cells: the two neighbourhoods between a cell and the whole grid.
-INPUT_SHAPES = {"recent": (33,), "ahead": (33,), "anchor": (1,)}
+INPUT_SHAPES = {"recent": (51,), "ahead": (43,), "anchor": (1,)}
 
-# How much an earlier day says about this one.
-_FADE_PER_DAY, _OTHER_KIND, _SAME_WEEKDAY = 0.85, 0.1, 2.0
 _NIGHT_S = 4 * 3600  # The small hours belong to the evening before.
-_RATIO_MAX = 1e3
 _CELL, _NEAR, _WIDE, _ALL = range(4)
 
 
@@ -43,11 +40,15 @@ class Seasons:
             self.scale[silent] = known_mean(
                 history.by_cell[-DAYS * history.periods_per_day :, silent]
             )
-        self._scales = self._pooled(np.nan_to_num(self.scale)[None])
-        live = self.scale > 0
-        self.typical = float(self.scale[live].mean()) if live.any() else 1.0
 
-        usual, self._spread, self._evidence, self._alike = self._usual_day(history, days, earlier)
+        calendar = by_calendar(self._weekday, days) * ((earlier >= 0) & (earlier < len(history)))
+        likeness = by_likeness(history, self.scale, periods[:RECENT], earlier[:, :RECENT], days)
+        self._days = mean_days(history, self.scale, earlier, calendar, likeness)
+        self._alike = (calendar * same_kind(self._weekday, days)).sum(0) / calendar.sum(0).clip(
+            1e-9
+        )
+        usual = self._days[0].load
+        self._similar = self._excess(self._days[1].load, usual)
         actual = history.at(periods[:RECENT])
         self._last = self._logs(carried_forward(actual)[-1:])[_CELL][0]
         self._usual = self._logs(usual)
@@ -58,7 +59,7 @@ class Seasons:
         )
         self._had_week = ~np.isnan(history.at(history.days_earlier(periods, np.array([7]))[0]))
         self._lately = self._excess(actual, usual[:RECENT], carry=True)
-        self._recent = self._describe_recent(actual, usual[:RECENT])
+        self._recent = self._describe_recent(actual)
 
     def inputs(self, step: int) -> Columns:
         """`step` counts from 1. The anchor is a plain seasonal forecast for the model to mend."""
@@ -80,8 +81,10 @@ class Seasons:
             *(self._yesterday[level][at] for level in (_CELL, _NEAR, _ALL)),
             *(self._last_week[level][at] for level in (_CELL, _NEAR, _ALL)),
             *(self._yesterday[_CELL][at + by] for by in (-1, 1)),
-            self._spread[at],
-            self._evidence[at],
+            *(level[at] for level in self._similar),
+            *(self._similar[level][at + by] for level in (_CELL, _ALL) for by in (-1, 1)),
+            *(each.spread[at] for each in self._days),
+            *(1 / (1 + each.weight[at]) for each in self._days),
             self._alike[at],
             seen,
             self._had_week[at],
@@ -96,34 +99,15 @@ class Seasons:
         ]
         return {"recent": self._recent, "ahead": self._table(ahead), "anchor": anchor[:, None]}
 
-    def _usual_day(
-        self, history: History, days: Ints, earlier: Ints
-    ) -> tuple[Floats32, Floats32, Floats32, Floats32]:
-        """Earlier days' weighted mean and spread, how few they are, and the share of like days."""
-        then = (self._weekday - days[:, None]) % 7
-        alike = (then >= 5) == (self._weekday >= 5)
-        weights = _FADE_PER_DAY ** days[:, None] * np.where(alike, 1, _OTHER_KIND)
-        weights[days % 7 == 0] *= _SAME_WEEKDAY
-        weights[(earlier < 0) | (earlier >= len(history))] = 0
-        unit = np.where(self.scale > 0, self.scale, np.float32(1))
-        total, squares, weight = np.zeros((3, earlier.shape[1], len(unit)), np.float32)
-        for periods, shares in zip(earlier, weights.astype(np.float32)[..., None], strict=True):
-            load = np.minimum(history.at(periods) / unit, _RATIO_MAX)
-            weight += shares * ~np.isnan(load)
-            load = np.fmax(load, 0)
-            total += shares * load
-            squares += shares * load * load
-        mean = quotient(total, weight)
-        spread = np.sqrt(np.fmax(quotient(squares, weight) - mean * mean, 0)) / np.fmax(
-            mean + FLOOR, FLOOR
-        )
-        like_share = (weights * alike).sum(0) / weights.sum(0).clip(1e-9)
-        return mean * unit, spread, np.reciprocal(1 + weight), like_share.astype(np.float32)
-
-    def _describe_recent(self, actual: Floats32, usual: Floats32) -> Floats32:
-        lately, last = self._lately, RECENT - 1
+    def _describe_recent(self, actual: Floats32) -> Floats32:
+        lately, similar, last = self._lately, self._similar, RECENT - 1
         jitter = np.abs(np.diff(lately[_CELL], axis=0))
-        size = np.log(np.fmax(self.scale / np.float32(self.typical), 1e-3)) / 3
+        # How much better the similar days have lately told each change than the usual ones have.
+        missed = np.abs(np.diff(lately[_CELL] - similar[_CELL][:RECENT], axis=0))
+        live = self.scale > 0
+        size = np.where(live, self.scale, 0) / (self.scale[live].mean() if live.any() else 1)
+        shares = size[live] / max(live.sum(), 1)
+        both = [each[:, live] @ shares for each in (jitter, missed)]
         logs = self._logs(carried_forward(actual[-3:]))[_CELL]
         return self._table(
             [
@@ -144,9 +128,23 @@ class Seasons:
                 jitter.mean(0) * 2,
                 jitter[-4:].mean(0) * 2,
                 np.abs(np.diff(lately[_ALL][-7:], axis=0)).mean(0) * 2,
-                size,
+                *similar[_CELL][last - 2 : RECENT],
+                *(similar[level][last] for level in (_NEAR, _WIDE, _ALL)),
+                similar[_CELL][:RECENT].mean(0),
+                _advantage(jitter, missed),
+                _advantage(*both),
+                _advantage(*(each[-4:] for each in both)),
+                both[0].mean() * 2,
+                # Whether this cell's departures last, and whether they follow its surroundings'.
+                _advantage(np.abs(lately[_CELL] - lately[_CELL].mean(0)), jitter),
+                _advantage(jitter, np.abs(np.diff(lately[_CELL] - lately[_NEAR], axis=0))),
+                np.median(lately[_CELL][-7:], axis=0),
+                *((lately[_CELL] - lately[_NEAR])[-span:].mean(0) for span in (4, RECENT)),
+                lately[_NEAR][-8:].mean(0),
+                similar[_ALL][last - 1],
+                np.log(np.fmax(size, 1e-3), dtype=np.float32) / 3,
                 np.isnan(actual[-1]),
-                np.isnan(actual[-6:]).mean(0),
+                np.isnan(actual[-6:]).mean(0, np.float32),
                 self._alike[last],
             ]
         )
@@ -158,8 +156,7 @@ class Seasons:
             self._pooled(np.where(both, each + FLOOR * self.scale, 0)) for each in (load, usual)
         )
         ratios = (
-            quotient(a, b).clip(1 / _RATIO_MAX, _RATIO_MAX)
-            for a, b in zip(above, below, strict=True)
+            quotient(a, b).clip(1 / RATIO_MAX, RATIO_MAX) for a, b in zip(above, below, strict=True)
         )
         logs = (carried_forward(np.log(each)) if carry else np.log(each) for each in ratios)
         return [np.where(np.isnan(each), 0, each) for each in logs]
@@ -180,6 +177,11 @@ class Seasons:
         for row, column in zip(table, columns, strict=True):
             row[:] = column
         return np.ascontiguousarray(table.T)
+
+
+def _advantage(errors: Floats32, others: Floats32) -> Floats32:
+    ratio: Floats32 = (errors.mean(0) + 0.01) / (others.mean(0) + 0.01)
+    return 2 * np.log(ratio)
 
 
 def _box_sums(grids: Floats32, reach: int) -> Floats32:

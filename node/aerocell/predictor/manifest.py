@@ -67,6 +67,11 @@ class Load(Settings, frozen=True, tag="load", tag_field="kind"):
     channels: tuple[Name, ...] = ()
     place: Place | None = None
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the model has weights of its own for each cell. Those cannot be averaged."""
+        return self.inputs == "patches"
+
 
 class Manifest(Settings, frozen=True, kw_only=True):
     format: int = FORMAT

@@ -4,7 +4,7 @@ import numpy as np
 
 from aerocell.arrays import Ints
 from aerocell.load.examples import LoadExamples, make_examples
-from aerocell.load.forecaster import Forecaster, check_fit, is_local
+from aerocell.load.forecaster import Forecaster, check_fit
 from aerocell.load.history import History
 from aerocell.predictor.bundle import Bundle
 from aerocell.rounds.exam import Exam
@@ -39,7 +39,7 @@ class Loads:
             return 0, LoadExamples({})
         self._credit -= 1
         task, periods = bundle.manifest.load, known[numbers % HELD_OUT_ONE_IN != 0]
-        cells_max = count_max // (ORIGINS * (1 if is_local(task) else 3)) + 1
+        cells_max = count_max // (ORIGINS * (1 if task.is_local else 3)) + 1
         examples = make_examples(
             task, data, periods, origins_max=ORIGINS, cells_max=cells_max, rng=rng
         )

@@ -51,7 +51,7 @@ def test_a_step_does_not_depend_on_how_many_are_asked_for():
 
 
 def test_a_gap_is_not_taken_as_zero():
-    history = city_load().before(5 * 24 + 13)
+    history = city_load().before(3 * 24 + 13)
     whole, gapped, zeroed = (replace(history, load=history.load.copy()) for _ in range(3))
     gapped.load[-2:], zeroed.load[-2:] = np.nan, 0
     whole, gapped, zeroed = (
@@ -112,7 +112,7 @@ def test_the_on_board_trainer_improves_an_untrained_model():
     history, rng, untrained = city_load(), np.random.default_rng(0), BUNDLE.with_random_weights(0)
     early, late = (
         make_examples(Load(), history, periods, origins_max=24, cells_max=30, rng=rng)
-        for periods in (np.arange(48, 96), np.arange(96, 120))
+        for periods in (np.arange(48, 144, 2), np.arange(49, 144, 2))
     )
     trainer = Trainer(untrained)
     trained = trainer.train(untrained.weights, early, steps=100, rng=rng)

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import torch
 
+from aerocell.load.days import FLOOR
 from aerocell.load.forecaster import CHUNK_ROWS, Forecaster
 from aerocell.load.history import STEPS_MAX, History
-from aerocell.load.seasons import FLOOR, Seasons
+from aerocell.load.seasons import Seasons
 from aerocell.predictor.bundle import Bundle, load_bundle
 from aerocell.predictor.session import Columns, Session
 from aerocell_export.architectures import seasonal
@@ -56,7 +57,7 @@ def measure() -> list[Result]:
 
     def theirs(chunk: int, columns: Columns) -> torch.Tensor:
         parts = zip(
-            *(torch.from_numpy(each).split(chunk) for each in columns.values()), strict=True
+            *(torch.split(torch.from_numpy(each), chunk) for each in columns.values()), strict=True
         )
         return torch.cat([module(dict(zip(columns, part, strict=True))) for part in parts])
 

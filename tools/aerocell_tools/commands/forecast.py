@@ -9,7 +9,7 @@ import numpy as np
 
 from aerocell.arrays import Floats32
 from aerocell.errors import UserError
-from aerocell.load.forecaster import Forecaster, is_local
+from aerocell.load.forecaster import Forecaster
 from aerocell.load.history import STEPS_MAX, History
 from aerocell.predictor.bundle import load_bundle
 from aerocell_tools.load.arguments import STARTER, add_load_options, read_from_arguments
@@ -51,14 +51,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     bundle = load_bundle(arguments.model)
     forecaster = Forecaster(bundle, arguments.provider)
-    if arguments.intervals and is_local(forecaster.task):
+    if arguments.intervals and forecaster.task.is_local:
         raise UserError("the published model gives no intervals", "leave out --intervals")
     city = read_from_arguments(arguments.load, arguments, forecaster.task)
     history, first = city.history, None
     if arguments.backtest_from is not None:
         first = first_tested(history, arguments.backtest_from, arguments.steps)
-        warn_of_overlap(bundle, *history.time_s([first, len(history) - 1]), "--backtest-from")
-    bounded = arguments.intervals or (arguments.json and not is_local(forecaster.task))
+        first_s, last_s = history.time_s([first, len(history) - 1])
+        warn_of_overlap(bundle, first_s, last_s, "--backtest-from")
+    bounded = arguments.intervals or (arguments.json and not forecaster.task.is_local)
     names = ["load", "low", "high"][: 3 if bounded else 1]
     periods = _periods(forecaster, history, first, arguments.steps)
     (_print_json if arguments.json else _print_csv)(periods, city.window, names)
@@ -75,7 +76,7 @@ def _periods(
         )
     present, left_out = ~np.isnan(history.by_cell).all(0), 0
     for start, forecast in made:
-        left_out += np.count_nonzero(np.isnan(forecast.load) & present)
+        left_out += int((np.isnan(forecast.load) & present).sum())
         for at, parts in enumerate(
             zip(forecast.load, forecast.low, forecast.high, strict=True), start
         ):

@@ -65,7 +65,7 @@ def read_from_arguments(
     """Says on standard error what was dropped, assumed or missing."""
     like = like or Load()
     # A model with weights for each cell can take no others.
-    own_cells = Window(*like.cells) if like.cells and like.inputs == "patches" else None
+    own_cells = Window(*like.cells) if like.cells and like.is_local else None
     options = LoadOptions(
         options_from(arguments),
         arguments.row_column,

@@ -38,7 +38,8 @@ def run(arguments: argparse.Namespace, bundle: Bundle) -> None:
     if from_s is None:
         from_s = history.time_s(int(len(history) * (1 - TEST_SHARE))).item()
     first = first_tested(history, from_s, ahead)
-    warn_of_overlap(bundle, *history.time_s([first, len(history) - 1]), "--from")
+    first_s, last_s = history.time_s([first, len(history) - 1])
+    warn_of_overlap(bundle, first_s, last_s, "--from")
     own = backtest(forecaster, history, first, ahead)
     actual = np.where(np.isnan(own.load), np.nan, history.by_cell[first:])
     busy = np.flatnonzero((actual > 0).any(0) & (history.by_cell[:first] > 0).any(0))

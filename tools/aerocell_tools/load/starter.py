@@ -11,7 +11,7 @@ from aerocell_tools.load.arguments import STARTER
 from aerocell_tools.load.training import descend
 from aerocell_tools.load.variations import generated_examples
 
-CITIES, STEPS, RATE = 500, 24_000, 3e-3
+CITIES, STEPS, RATE = 700, 30_000, 3e-3
 
 
 def main(out: Path) -> None:

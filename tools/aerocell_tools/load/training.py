@@ -9,7 +9,6 @@ import numpy as np
 from aerocell.arrays import Ints
 from aerocell.errors import UserError
 from aerocell.load.examples import LoadExamples, make_examples
-from aerocell.load.forecaster import is_local
 from aerocell.load.history import History
 from aerocell.predictor.bundle import Bundle
 from aerocell.predictor.manifest import Load
@@ -27,6 +26,7 @@ PATCH_EXAMPLES_MAX, CODE_EXAMPLES_MAX = 16_000, 120_000
 # How many histories of each kind, and their share of each batch.
 VARIED, VARIED_SHARE, GENERATED, GENERATED_SHARE = 50, 0.45, 50, 0.3
 STEPS, RATE, DECAY = 4000, 1e-3, 0.05
+START_KEPT = 0.25  # Of the first weights. It costs little on usual days and helps on the others.
 AUTOENCODER_STEPS = 400
 
 
@@ -56,22 +56,31 @@ def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
     """Half the steps leave out the latest periods, which score them. The rest take those in."""
     task, rng = bundle.manifest.load, np.random.default_rng(budget.seed)
     early, late = _split(history)
-    count = PATCH_EXAMPLES_MAX if is_local(task) else EXAMPLES_MAX
+    count = PATCH_EXAMPLES_MAX if task.is_local else EXAMPLES_MAX
     real, checked = (
         _examples(task, history, each, count * len(each) // len(history), budget, rng)
         for each in (early, late)
     )
     known = history.before(int(late[0]))
     extra: list[tuple[LoadExamples, float]] = []
-    if not is_local(task):
+    if not task.is_local:
         extra.append((varied_examples(known, budget.scaled(VARIED), rng), VARIED_SHARE))
         extra.append(
             (generated_examples(budget.scaled(GENERATED), history.period_s, rng), GENERATED_SHARE)
         )
     steps, rate = budget.steps or STEPS, budget.rate or RATE
-    errors = []
-    for seen, part in (([real], steps // 2), ([real, checked], steps - steps // 2)):
-        errors.append(_error(bundle, checked, budget.provider))
+    errors, start = [], bundle.weights
+
+    def tempered(trained: Bundle) -> Bundle:
+        return trained.with_weights(
+            trained.weights + np.float32(START_KEPT) * (start - trained.weights)
+        )
+
+    for seen, part in (
+        ([real], steps // 2),
+        ([real, checked], steps - steps // 2),
+    ):
+        errors.append(_error(tempered(bundle), checked, budget.provider))
         mixed, pool = _mix(
             [(LoadExamples.join(seen), 1 - sum(share for _, share in extra)), *extra], rng
         )
@@ -84,7 +93,7 @@ def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
             provider=budget.provider,
             pool=pool,
         )
-    return Trained(bundle, len(real) + len(checked), steps, *errors)
+    return Trained(tempered(bundle), len(real) + len(checked), steps, *errors)
 
 
 def descend(
@@ -182,7 +191,7 @@ def _examples(
     rng: np.random.Generator,
 ) -> LoadExamples:
     origins = min(len(periods), budget.scaled(ORIGINS_MAX))
-    cells_max = budget.scaled(count) // (origins * (1 if is_local(task) else 3)) + 1
+    cells_max = budget.scaled(count) // (origins * (1 if task.is_local else 3)) + 1
     return _required(
         make_examples(task, history, periods, origins_max=origins, cells_max=cells_max, rng=rng)
     )

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerocell.arrays import Floats32
-from aerocell.load.clock import DAY_S
+from aerocell.arrays import Floats32, Ints
+from aerocell.load.clock import DAY_S, weekday
 from aerocell.load.examples import LoadExamples, make_examples
 from aerocell.load.history import History
 from aerocell.predictor.manifest import Load
@@ -17,7 +17,7 @@ from aerocell_tools.load.generate import generate_load
 
 SIDE_MAX = 16
 DAYS_MAX = 28
-SWELL_MAX = 1.5  # Times that of a made-up city.
+HOLIDAY_SHARE = 0.25
 ORIGINS, CELLS = 14, 64  # For each history: few, so that there can be many histories.
 _SOME_MONDAY_S = 1_736_121_600
 _CUT_S = 4 * 3600  # Days are parted when least is going on.
@@ -47,12 +47,33 @@ def _vary(history: History, rng: np.random.Generator) -> History:
     ]
     start_s = history.time_s(starts[0])
     skipped = int((_CUT_S - history.clock.local_s(start_s)) % DAY_S // history.period_s)
-    if (days := (len(load) - skipped) // per_day) > 1 and rng.random() < 0.5:
+    if (days := (len(load) - skipped) // per_day) > 1 and rng.random() < 0.7:
         whole = load[skipped : skipped + days * per_day].reshape(days, per_day, *load.shape[1:])
-        load = np.concatenate([load[:skipped], *whole[rng.permutation(days)]])
-        start_s += DAY_S * int(rng.integers(7))  # Weekends then come even to a working week.
+        first = int(weekday(history.clock.local_s(start_s + skipped * history.period_s)))
+        order, later_days = _reorder(first, days, rng)
+        load, start_s = (
+            np.concatenate([load[:skipped], *whole[order]]),
+            start_s + DAY_S * later_days,
+        )
     swell = _swell(history.clock.local_s(start_s).item(), len(load), history.period_s, rng)
     return replace(history, start_s=start_s.item(), load=load * swell[:, None, None])
+
+
+def _reorder(first: int, days: int, rng: np.random.Generator) -> tuple[Ints, int]:
+    """A new order for days that begin on the weekday `first`, and how many days later it begins.
+
+    Mostly, days off still fall on weekends. Otherwise they stand for holidays.
+    """
+    order = rng.permutation(days)
+    if rng.random() < HOLIDAY_SHARE:
+        return order, 0
+    weekends = [(first + later + np.arange(days)) % 7 >= 5 for later in range(7)]
+    later = int(
+        rng.choice([at for at, each in enumerate(weekends) if each.sum() == weekends[0].sum()])
+    )
+    was_off = weekends[0][order]
+    order[weekends[later]], order[~weekends[later]] = order[was_off], order[~was_off]
+    return order, later
 
 
 def _swell(local_s: float, periods: int, period_s: int, rng: np.random.Generator) -> Floats32:
@@ -60,9 +81,7 @@ def _swell(local_s: float, periods: int, period_s: int, rng: np.random.Generator
     days, seed = periods * period_s // DAY_S + 1, int(rng.integers(2**32))
     city = generate_load((3, 3), start_s=local_s, days=days, period_s=period_s, seed=seed)
     load = city.load.mean((1, 2)).reshape(days, -1) + 1
-    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(
-        rng.uniform(0, SWELL_MAX)
-    )
+    swell: Floats32 = (load / load.mean(0)).ravel()[:periods] ** np.float32(rng.random())
     return swell
 
 

@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         batch_rows=arguments.batch_rows or design.batch_rows,
         onboard_rates={"": rate} if rate else design.onboard_rates,
     )
-    task = Trajectory(*arguments.origin, history_s=arguments.history_s)
+    task = Trajectory(arguments.origin[0], arguments.origin[1], history_s=arguments.history_s)
     bundle, agreement = export(design, task, name=arguments.out.stem[:200], seed=arguments.seed)
     write_atomically(arguments.out, bundle.to_bytes(), mode=0o666)
     if arguments.json:
