@@ -56,6 +56,14 @@ def test_any_spelling_gives_the_same_load(tmp_path, name):
     np.testing.assert_array_equal(history.load, HISTORY.load)
 
 
+@pytest.mark.parametrize("cells", [("2.500", "1,5", "1,250"), ("2,500", "1.5", "1.250")])
+def test_other_cells_show_what_marks_thousands(tmp_path, cells):
+    lines = [f"{MONDAY_S};0;{col};{cell};" for col, cell in enumerate(cells)]
+    city = read_load(save(tmp_path / "load.csv", lines, "time;row;col;uplink;downlink"))
+    assert city.history.load.ravel().tolist() == [2500, 1.5, 1.25]
+    assert city.report.notes == ["the channel `downlink` is empty, and was left out"]
+
+
 def test_archives_of_overlapping_files_and_parquet(tmp_path):
     with zipfile.ZipFile(tmp_path / "load.zip", "w") as archive:
         archive.writestr("README.md", "Load.")

@@ -165,7 +165,7 @@ def _find_channels(
     )
     if not found:
         cause = f"no column was recognised for the load; {list_columns(table)}"
-        raise OtherContent.at(label, cause, fix="name it with --channel, like --time-column")
+        raise OtherContent.at(label, cause, fix="give its name or number with --channel")
     channels = {channel_name(names[at]) or f"column {at + 1}": at for at in found}
     if len(channels) < len(set(found)) or len(channels) > CHANNELS_MAX:
         cause = (

@@ -138,7 +138,8 @@ def _assemble(
         row, col = first.astype(np.int64), second.astype(np.int64)
         window = options.window or Window.around(row, col)
         cells, _ = window.cells(row, col)
-    count, channels = window.rows * window.cols, {}
+    count = window.rows * window.cols
+    channels: dict[str, History] = {}
     if len(set(cells[cells >= 0].tolist())) < np.count_nonzero(cells >= 0):
         report.note(
             "a cell's sites add up; it is missing while one that reported in the last day is silent"

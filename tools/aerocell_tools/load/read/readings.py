@@ -1,7 +1,6 @@
 """Turns one table into readings by time, source and channel, and says why rows are left out."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import duckdb
@@ -17,10 +16,9 @@ from aerocell_tools.traces.positions import read_coordinates
 from aerocell_tools.traces.report import Report
 from aerocell_tools.traces.tables.cells import is_blank, mostly, printable
 from aerocell_tools.traces.tables.numbers import (
-    COMMA_OR_THOUSANDS,
     has_decimal_comma,
     number_field,
-    parse_number,
+    parser_beside,
     read_numbers,
 )
 from aerocell_tools.traces.tables.scan import Cells, Field, Rows, scan
@@ -127,7 +125,11 @@ class TableReader:
         blank = np.ones(len(rows), bool)
         for name, at in layout.channels.items():
             cells = rows.cells[f"load{at}"]
-            numbers, empty = _read_load(cells, table.cells(at)), cells.blank()
+            if (empty := cells.blank()).all() and layout.format is not Format.TELECOM_ITALIA:
+                self._report.note(f"the channel `{printable(name)}` is empty, and was left out")
+                continue
+            parse = parser_beside(table.cells(at))
+            numbers = cells.fill(cells.numbers, list(map(parse, cells.texts)))
             sieve.drop(
                 "bad_load",
                 ~empty & ~((numbers >= 0) & (numbers <= LOAD_MAX)),
@@ -140,7 +142,7 @@ class TableReader:
         if layout.format is Format.TELECOM_ITALIA:
             self._report.note("in Telecom Italia's rows an empty cell means no activity: zero")
             values = {name: np.nan_to_num(numbers) for name, numbers in values.items()}
-        if layout.kind is not None:
+        if layout.kind is not None and values:
             (numbers,) = values.values()
             values = _by_kind(table, rows.cells["kind"], numbers, sieve)
         return _chosen(table, values, self._options, layout)
@@ -158,21 +160,16 @@ def _fields(table: Table, layout: Layout) -> tuple[dict[str, Field], Spelling]:
         fields[f"place{number}"] = number_field(table.columns[at], decimal_comma=comma)
     for at in layout.channels.values():
         comma = has_decimal_comma(table.cells(at))
-        fields[f"load{at}"] = number_field(table.columns[at], decimal_comma=comma)
+        load = number_field(table.columns[at], decimal_comma=comma)
+        if comma:  # A point may then mark thousands, which is for Python to tell.
+            load = Field(
+                load.text_sql, f"if(contains({load.text_sql}, '.'), NULL, {load.number_sql})"
+            )
+        fields[f"load{at}"] = load
     for name, named_at in {"site": layout.site, "kind": layout.kind}.items():
         if named_at is not None:
             fields[name] = Field(table.columns[named_at].text_sql)
     return fields, spelling
-
-
-def _read_load(cells: Cells, sample: list[str]) -> Floats:
-    """`1,500` is a thousand and a half only where other cells show a decimal point."""
-    has_point = any(re.search(r"\.(\d\d?|\d{4,})$", cell) for cell in sample)
-    texts = (
-        text.replace(",", "") if has_point and COMMA_OR_THOUSANDS.fullmatch(text.strip()) else text
-        for text in cells.texts
-    )
-    return cells.fill(cells.numbers.copy(), list(map(parse_number, texts)))
 
 
 def _by_kind(table: Table, kinds: Cells, numbers: Floats, sieve: Sieve) -> dict[str, Floats]:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 
 from aerocell.arrays import Floats
 from aerocell_tools.traces.tables.scan import Cells, Field
@@ -27,6 +28,20 @@ def has_decimal_comma(cells: list[str]) -> bool:
         re.fullmatch(r"[-+]?\d+,\d+", cell) and not COMMA_OR_THOUSANDS.fullmatch(cell)
         for cell in cells
     )
+
+
+def parser_beside(sample: list[str]) -> Callable[[str], float]:
+    """Like `parse_number`, but `1,500` and `1.500` are settled by how the sample marks decimals."""
+    has_point = any(re.search(r"\.(\d\d?|\d{4,})$", cell) for cell in sample)
+    has_comma = has_decimal_comma(sample)
+
+    def parse(text: str) -> float:
+        text = unwrap(text)
+        if has_point != has_comma and COMMA_OR_THOUSANDS.fullmatch(text.replace(".", ",")):
+            text = text.replace("," if has_point else ".", "").replace(",", ".")
+        return parse_number(text)
+
+    return parse
 
 
 def read_numbers(cells: Cells) -> Floats:
