@@ -6,13 +6,15 @@ Steering follows once the peers' beacons are in, so that the whole fleet acts on
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from aerocell.airspace.route import Route
-from aerocell.arrays import Floats, Ints
+from aerocell.arrays import Floats, Floats32, Ints
 from aerocell.demand.grid import Patch
+from aerocell.demand.ground import ground_of
 from aerocell.demand.sensing import sense
 from aerocell.flight.routing import Routing
 from aerocell.forces.policy import Decision, Policy, View
@@ -50,6 +52,7 @@ class Steering:
     intent: Intent
     view: View
     routing: Routing
+    forecast: Floats32 | None = None  # Each load cell's, for the period ahead.
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,9 @@ def _steer(job: Steering) -> Steered:
     if job.intent is not Intent.SERVE:
         onward = job.routing.home() if job.intent is Intent.LEAVE else None
         return Steered(job.intent, int(view.channels[view.me]), onward=onward)
+    if view.scenario.load is not None:
+        left = partial(ground_of(view.scenario).left_for_aircraft, forecast=job.forecast)
+        view = replace(view, demand=left(view.demand), remembered=left(view.remembered))
     view = replace(view, channels=_channels(view))
     decision = job.policy.decide(view)
     plan = Steered(job.intent, int(view.channels[view.me]), decision)

@@ -1,6 +1,7 @@
 """Reads a scenario file, and the GeoJSON files that it names."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from msgspec import structs
@@ -11,10 +12,12 @@ from aerocell.errors import UserError, file_error
 from aerocell.geo import LocalFrame
 from aerocell.scenario.geojson import read_polygons
 from aerocell.scenario.scenario import Scenario
-from aerocell.scenario.tables import SIDE_MAX_M, AreaTable, ScenarioFile
+from aerocell.scenario.tables import SIDE_MAX_M, AreaTable, LoadTable, Planning, ScenarioFile
 from aerocell.settings import read_settings
 
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
+
+Modelled = TypeVar("Modelled", Planning, LoadTable)
 TOUCHING_M = 1e-3
 
 
@@ -35,9 +38,6 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
     file = read_settings(path, ScenarioFile)
     frame, fence = _read_fence(file.area)
     keep_out = _read_zones(file.area.keep_out, frame, fence) if file.area.keep_out else ()
-    planning = file.planning
-    if Path(planning.model).suffix:  # A file, not the name of a shipped model.
-        planning = structs.replace(planning, model=str(path.absolute().parent / planning.model))
     scenario = Scenario(
         name=path.stem,
         description=file.description,
@@ -46,7 +46,8 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         fleet=file.fleet,
         radio=file.radio,
         battery=file.battery,
-        planning=planning,
+        planning=_with_model_found(file.planning, path),
+        load=file.load and _with_model_found(file.load, path),
         link=file.link,
         traffic=file.traffic,
         failures=file.failure,
@@ -55,6 +56,12 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         return scenario.checked()
     except UserError as error:
         raise file_error(path, error.cause, fix=error.fix) from None
+
+
+def _with_model_found(table: Modelled, path: Path) -> Modelled:
+    if not Path(table.model).suffix:  # The name of a shipped model, not a file.
+        return table
+    return structs.replace(table, model=str(path.absolute().parent / table.model))
 
 
 def _read_fence(table: AreaTable) -> tuple[LocalFrame, Polygon]:

@@ -13,7 +13,16 @@ from aerocell.errors import UserError
 from aerocell.geo import LocalFrame
 from aerocell.radio.model import Radio
 from aerocell.scenario.pads import check_pads, spread_pads
-from aerocell.scenario.tables import Battery, Failure, Fleet, Link, Planning, Traffic
+from aerocell.scenario.tables import (
+    LOAD_CELLS_MAX,
+    Battery,
+    Failure,
+    Fleet,
+    Link,
+    LoadTable,
+    Planning,
+    Traffic,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +38,7 @@ class Scenario:
     link: Link
     traffic: Traffic
     failures: tuple[Failure, ...]
+    load: LoadTable | None = None
 
     @cached_property
     def pads_m(self) -> Floats:
@@ -50,6 +60,23 @@ class Scenario:
         meaning = [*vars(self.frame).values(), *self.area.bounds_m.flat, self.fleet.clearance_m]
         return zlib.crc32(np.round(np.multiply(meaning, 1e4)).astype("<i8").tobytes())
 
+    @cached_property
+    def load_shape(self) -> tuple[int, int]:
+        """The rows and columns of the load grid."""
+        assert self.load is not None
+        low_m, high_m = self.area.bounds_m
+        columns, rows = np.ceil((high_m - low_m) / self.load.cell_m - 1e-6).astype(int).tolist()
+        if rows * columns > LOAD_CELLS_MAX:
+            cause = (
+                f"the load grid has {rows * columns:,} cells, and the limit is {LOAD_CELLS_MAX:,}"
+            )
+            raise UserError(cause, "raise `load.cell_m`")
+        capacity = self.load.ground_capacity
+        if isinstance(capacity, tuple) and list(map(len, capacity)) != [columns] * rows:
+            cause = f"`load.ground_capacity` is not {rows} rows of {columns} numbers"
+            raise UserError(cause, "give one for each cell, from the south-west, or one for all")
+        return rows, columns
+
     def with_aircraft(self, count: int) -> "Scenario":
         """The same, for another number on station. Failures of aircraft beyond it are dropped."""
         try:
@@ -62,6 +89,6 @@ class Scenario:
         return replace(self, fleet=fleet, failures=failures).checked()
 
     def checked(self) -> "Scenario":
-        """Raises UserError now, not in flight, if the fleet does not fit."""
-        _ = self.pads_m
+        """Raises UserError now, not in flight, if the fleet or the load grid does not fit."""
+        _ = self.pads_m, self.load and self.load_shape
         return self

@@ -1,5 +1,6 @@
 """The tables of a scenario file. docs/scenarios.md explains each key."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,16 +8,20 @@ from msgspec import Meta
 
 from aerocell.radio.model import Radio
 from aerocell.settings import Settings
+from aerocell.zones import parse_zone
 
 FORMAT = 1
 AIRCRAFT_MAX = 256
 SIDE_MAX_M = 50_000.0
+LOAD_CELLS_MAX = 2500
+CROWDS_MAX = 2000
 
 Seconds = Annotated[float, Meta(ge=0, le=1e7)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Latitude = Annotated[float, Meta(ge=-85, le=85)]
 Longitude = Annotated[float, Meta(ge=-180, le=180)]
 Side = Annotated[float, Meta(ge=100, le=SIDE_MAX_M)]
+Capacity = Annotated[float, Meta(ge=0, le=1e18)]
 
 
 class Place(Settings, frozen=True):
@@ -99,6 +104,23 @@ class Planning(Settings, frozen=True):
     friction_per_km: Annotated[float, Meta(ge=0, le=100)] = 0.07
 
 
+class LoadTable(Settings, frozen=True):
+    """A grid from the area's south-west corner, on which load is kept and forecast."""
+
+    cell_m: Annotated[float, Meta(ge=100, le=SIDE_MAX_M)] = 400.0
+    period_s: Literal[900, 1800, 3600] = 3600
+    timezone: str = "UTC"
+    source: Literal["reports", "feed"] = "reports"
+    per_vehicle: Annotated[float, Meta(ge=1e-9, le=1e12)] = 1.0
+    ground_capacity: Capacity | tuple[tuple[Capacity, ...], ...] = 0.0  # Rows from south to north.
+    model: Annotated[str, Meta(min_length=1)] = "starter-load"
+    lead_s: Annotated[float, Meta(ge=0, le=7200)] = 600.0
+    forecast_share: Share = 1.0
+
+    def __post_init__(self) -> None:
+        parse_zone(self.timezone)
+
+
 class Link(Settings, frozen=True):
     """Only `beacon_period_s` is used on board. The rest describes the simulated mesh."""
 
@@ -117,11 +139,27 @@ class Failure(Settings, frozen=True):
     for_s: Seconds | None = None
 
 
+class Crowd(Settings, frozen=True):
+    """Simulated vehicles that stand in a square, in numbers that follow the local hour."""
+
+    centre: Place
+    side_m: Annotated[float, Meta(ge=0, le=SIDE_MAX_M)]
+    vehicles_by_hour: Annotated[
+        tuple[Annotated[float, Meta(ge=0, le=50_000)], ...], Meta(min_length=24, max_length=24)
+    ]
+
+
 class Traffic(Settings, frozen=True):
     """The generated city that `simulate` uses when it is given no traces."""
 
-    vehicles: Annotated[int, Meta(ge=1, le=50_000)] = 180
+    vehicles: Annotated[int, Meta(ge=0, le=50_000)] = 180
     seed: Annotated[int, Meta(ge=0, le=2**32)] = 1
+    start: Annotated[datetime, Meta(tz=True)] | None = None
+    crowd: Annotated[tuple[Crowd, ...], Meta(max_length=CROWDS_MAX)] = ()
+
+    def __post_init__(self) -> None:
+        if not self.vehicles and not self.crowd:
+            raise ValueError("`vehicles` is 0, and there is no `crowd` either")
 
 
 class ScenarioFile(Settings, frozen=True):
@@ -132,6 +170,7 @@ class ScenarioFile(Settings, frozen=True):
     radio: Radio = Radio()
     battery: Battery = Battery()
     planning: Planning = Planning()
+    load: LoadTable | None = None
     link: Link = Link()
     traffic: Traffic = Traffic()
     failure: Annotated[tuple[Failure, ...], Meta(max_length=1000)] = ()

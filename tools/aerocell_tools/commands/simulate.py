@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from aerocell.errors import UserError, file_error
-from aerocell.forces.policies import POLICIES, load_policy
+from aerocell.forces.policies import POLICIES
 from aerocell.radio.model import CHANNELS_MAX
 from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
 from aerocell.scenario.tables import AIRCRAFT_MAX, Planning
@@ -21,7 +21,16 @@ from aerocell_tools import terminal
 from aerocell_tools.city import generate_city
 from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
 from aerocell_tools.simulator import summary
-from aerocell_tools.simulator.runs import NO_MODEL, Run, load_predictor, simulate_all
+from aerocell_tools.simulator.crowds import Crowds
+from aerocell_tools.simulator.foresight import PAST_S, foresee
+from aerocell_tools.simulator.runs import (
+    NO_FORECAST,
+    NO_MODEL,
+    Run,
+    load_predictor,
+    policy_named,
+    simulate_all,
+)
 from aerocell_tools.simulator.summary import Sweep
 from aerocell_tools.simulator.track import write_track
 from aerocell_tools.simulator.traffic import GAP_MAX_S, HISTORY_S
@@ -35,7 +44,7 @@ REPORT_BESIDE = ("kmeans", "static")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, aircraft = parser.add_argument, within(int, 1, AIRCRAFT_MAX)
-    scenarios, policies = ", ".join(shipped_scenarios()), ", ".join(POLICIES)
+    scenarios, policies = ", ".join(shipped_scenarios()), ", ".join([*POLICIES, NO_FORECAST])
     add("--scenario", default="sf-downtown", help=f"a TOML file, or one of {scenarios}")
     add("--traces", type=Path, help="a file, folder or archive (default: a generated city)")
     add("--start", type=iso_time, metavar="TIME", help="ISO 8601; needed with --traces")
@@ -73,18 +82,29 @@ def run(arguments: argparse.Namespace) -> None:
     scenario = _scenario(arguments)
     if arguments.traces and arguments.start is None:
         raise UserError("--traces needs --start", "`aerocell traces inspect` shows their times")
-    start_s = iso_time(GENERATED_START) if arguments.start is None else arguments.start
+    usual_s = (
+        scenario.traffic.start.timestamp() if scenario.traffic.start else iso_time(GENERATED_START)
+    )
+    start_s = usual_s if arguments.start is None else arguments.start
     seconds = 60 * arguments.minutes
     if not 86_400 <= start_s <= TIME_MAX_S - 2 * 86_400:
         raise UserError("--start is not between 2 January 1970 and 2099", "choose a time between")
     sweep, variants = _variants(scenario, arguments)
     runs = [
         Run(variant, policy, start_s, seconds, setting)
-        for policy in _policies(arguments, sweep)
+        for policy in _policies(arguments, sweep, scenario)
         for setting, variant in variants.items()
     ]
     _check(runs, sweep, arguments)
     fixes = _fixes(scenario, arguments, start_s, seconds)
+    if scenario.load:
+        foresight = foresee(scenario, fixes if arguments.traces else None, start_s, seconds)
+        if not foresight:
+            terminal.messages.print(
+                "note: the traces hold no earlier period, so there is no forecast"
+            )
+        runs = [replace(each, foresight=foresight) for each in runs]
+        fixes = fixes.between(start_s - HISTORY_S - GAP_MAX_S, np.inf)
     with terminal.progress() as progress:
         task = progress.add_task(f"flying {scenario.name}", total=1)
         jobs = arguments.jobs or os.cpu_count() or 1
@@ -135,10 +155,12 @@ def _variants(
     return None, {None: scenario}
 
 
-def _policies(arguments: argparse.Namespace, sweep: Sweep | None) -> list[str]:
+def _policies(arguments: argparse.Namespace, sweep: Sweep | None, scenario: Scenario) -> list[str]:
     others: Iterable[str] = arguments.compare or POLICIES
     if arguments.compare is None:
         others = REPORT_BESIDE if arguments.report and not sweep else ()
+        if scenario.load and not sweep and arguments.policy == "default":
+            others = (NO_FORECAST,)
     return list(dict.fromkeys([arguments.policy, *others]))
 
 
@@ -160,7 +182,7 @@ def _check(runs: list[Run], sweep: Sweep | None, arguments: argparse.Namespace) 
         taken.add(path.resolve())
     with redirect_stdout(sys.stderr):
         for policy in {run.policy for run in runs}:
-            load_policy(policy)
+            policy_named(policy)
     load_predictor(runs[0].scenario)
 
 
@@ -169,12 +191,18 @@ def _fixes(
 ) -> Fixes:
     first_s, last_s = start_s - HISTORY_S - GAP_MAX_S, start_s + seconds + GAP_MAX_S
     if not arguments.traces:
-        if scenario.traffic.vehicles * arguments.minutes > GENERATED_VEHICLE_MINUTES_MAX:
+        crowds = Crowds(scenario)
+        # A crowd is made an hour at a time, and reports twice as often.
+        crowd_minutes = 2 * crowds.vehicles_max * (arguments.minutes + 60)
+        if (
+            scenario.traffic.vehicles * arguments.minutes + crowd_minutes
+            > GENERATED_VEHICLE_MINUTES_MAX
+        ):
             raise UserError(
                 f"a generated city is limited to {GENERATED_VEHICLE_MINUTES_MAX:,} vehicle-minutes",
-                "use fewer minutes, or fewer `traffic.vehicles`",
+                "use fewer minutes, fewer `traffic.vehicles` or smaller crowds",
             )
-        return generate_city(
+        city = generate_city(
             scenario.frame,
             half_side_m=float(np.abs(scenario.area.bounds_m).max()),
             start_s=first_s,
@@ -182,8 +210,12 @@ def _fixes(
             vehicles=scenario.traffic.vehicles,
             seed=scenario.traffic.seed,
         )
+        return crowds.added_to(city, first_s, last_s) if scenario.traffic.crowd else city
+    if scenario.load:
+        first_s -= PAST_S
     fixes = read_from_arguments(arguments.traces, arguments, start_s=first_s, end_s=last_s).fixes
-    at_m = scenario.frame.to_metres(fixes.latitude_deg, fixes.longitude_deg)
+    flown = fixes.between(start_s - HISTORY_S - GAP_MAX_S, last_s)
+    at_m = scenario.frame.to_metres(flown.latitude_deg, flown.longitude_deg)
     low_m, high_m = scenario.area.bounds_m
     if not ((at_m > low_m) & (at_m < high_m)).all(axis=1).any():
         middle = f"{np.median(fixes.latitude_deg):.4f}, {np.median(fixes.longitude_deg):.4f}"

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from aerocell.demand.sensing import HEARD_WITHIN_S
 from aerocell.flight.beacon import Beacon, Phase
 from aerocell.flight.codec import decode_beacon, encode_beacon
 from aerocell.flight.core import FlightCore
-from aerocell.flight.planner import solve
+from aerocell.flight.planner import Steering, solve
 from aerocell.forces.policy import Policy
 from aerocell.predictor.predictor import Predictor
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
 from aerocell.tracks.store import TrackLimits, TrackStore
 from aerocell_tools.simulator.airframe import Airframe
+from aerocell_tools.simulator.foresight import Foresight, expected
 from aerocell_tools.simulator.traffic import HISTORY_S
 
 # The daemon's default of one fix per 20 s, for only as long as the predictor looks back.
@@ -31,6 +33,7 @@ class Aircraft:
         scenario: Scenario,
         policy: Policy,
         predictor: Predictor | None,
+        foresight: Foresight | None = None,
     ) -> None:
         self.name = names[index]
         self.airframe = Airframe(scenario, index)
@@ -39,6 +42,7 @@ class Aircraft:
         self.planning_cpu_s = 0.0
         self._names = names
         self._predictor = predictor if policy.looks_ahead else None
+        self._foresight = foresight if policy.looks_ahead else None
         self._failures = [each for each in scenario.failures if each.aircraft == index + 1]
         self._restarts = any(each.kind == "daemon" and each.for_s for each in self._failures)
         self._memory: bytes | None = None
@@ -103,6 +107,8 @@ class Aircraft:
         if job.needs_vehicles:
             self._fixes = self._tracks_at(now_s)
             prediction = self._predictor.predict(self._fixes) if self._predictor else None
+        if self._foresight and isinstance(job, Steering):
+            job = replace(job, forecast=expected(self._foresight, self.core.scenario, now_s))
         self.core.adopt(solve(job, self._fixes, prediction))
         self.planning_cpu_s += time.thread_time() - started_s
 

@@ -12,6 +12,7 @@ from aerocell.forces.policy import Policy
 from aerocell.predictor.predictor import Predictor
 from aerocell.scenario import Scenario
 from aerocell_tools.simulator.aircraft import Aircraft
+from aerocell_tools.simulator.foresight import Foresight
 from aerocell_tools.simulator.mesh import Mesh
 from aerocell_tools.simulator.traffic import Traffic
 
@@ -43,10 +44,13 @@ def fly(
     start_s: float,
     seconds: int,
     on_progress: Callable[[int], object] = lambda seconds: None,
+    foresight: Foresight | None = None,
 ) -> Flown:
     size = scenario.fleet.size
     names = [f"uav{number:0{len(str(size))}}" for number in range(1, size + 1)]
-    fleet = [Aircraft(index, names, scenario, policy, predictor) for index in range(size)]
+    fleet = [
+        Aircraft(index, names, scenario, policy, predictor, foresight) for index in range(size)
+    ]
     mesh: Mesh[tuple[str, Beacon]] = Mesh(scenario.link, scenario.traffic.seed)
     log = np.empty((seconds, size, 9))
     shares: dict[str, float] = {}

@@ -16,17 +16,19 @@ from typing import Any
 import numpy as np
 
 from aerocell.errors import UserError, file_error
-from aerocell.forces.policies import POLICIES, load_policy
-from aerocell.forces.policy import Decision, View
+from aerocell.forces.policies import DEFAULT, POLICIES, load_policy
+from aerocell.forces.policy import Decision, Policy, View
 from aerocell.predictor.bundle import load_bundle
 from aerocell.predictor.predictor import Predictor
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
 from aerocell_tools.simulator.fleet import Flown, fly
+from aerocell_tools.simulator.foresight import Foresight
 from aerocell_tools.simulator.scoring import Figures, Service, figures_of, service_of
 from aerocell_tools.simulator.traffic import Traffic
 
 NO_MODEL = "none"
+NO_FORECAST = "no-forecast"  # The default policy, flown without the load forecast.
 _STOP = -1
 _seconds_flown: MutableSequence[int]  # By run, shared between the processes.
 
@@ -38,6 +40,7 @@ class Run:
     start_s: float
     seconds: int
     setting: float | None = None  # In a sweep, the value that this run has.
+    foresight: Foresight | None = None
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,22 @@ def load_predictor(scenario: Scenario) -> Predictor | None:
     return None if model == NO_MODEL else Predictor(load_bundle(model))
 
 
+def policy_named(name: str) -> Policy:
+    return replace(DEFAULT, name=name) if name == NO_FORECAST else load_policy(name)
+
+
 def simulate(
     run: Run, fixes: Fixes, on_progress: Callable[[int], object] = lambda seconds: None
 ) -> Result:
-    scenario, policy = run.scenario, load_policy(run.policy)
-    if run.policy not in POLICIES:
+    scenario, policy = run.scenario, policy_named(run.policy)
+    if run.policy not in (*POLICIES, NO_FORECAST):
         policy = replace(policy, decide=partial(_ask_users_policy, run.policy, policy.decide))
     traffic = Traffic(fixes, scenario)
     predictor = load_predictor(scenario)
-    flown = fly(scenario, traffic, policy, predictor, run.start_s, run.seconds, on_progress)
+    foresight = None if run.policy == NO_FORECAST else run.foresight
+    flown = fly(
+        scenario, traffic, policy, predictor, run.start_s, run.seconds, on_progress, foresight
+    )
     service = service_of(flown, scenario, traffic)
     return Result(run, policy.name, flown, service, figures_of(flown, service, scenario))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from aerocell.arrays import Floats, Ints
+from aerocell.demand.ground import ground_of
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
 
@@ -18,6 +19,7 @@ class Traffic:
     def __init__(self, fixes: Fixes, scenario: Scenario) -> None:
         self.fixes = fixes
         self._area = scenario.area
+        self._ground = ground_of(scenario) if scenario.load else None
         self._at_m = scenario.frame.to_metres(fixes.latitude_deg, fixes.longitude_deg)
         low_m, high_m = scenario.area.bounds_m
         audible = (self._at_m > low_m - HEARING_MARGIN_M) & (self._at_m < high_m + HEARING_MARGIN_M)
@@ -34,15 +36,23 @@ class Traffic:
         self._history_starts = np.searchsorted(key, key - HISTORY_S)
 
     def true_positions(self, time_s: float) -> tuple[Ints, Floats]:
-        """The vehicles inside the fence, and where. It reads later fixes, so it is for scoring."""
+        """The vehicles that need an aircraft, and where. It reads later fixes: only for scoring.
+
+        They are those inside the fence, less the first in each cell whom the ground can carry.
+        """
         first, last = np.searchsorted(self._hop_s, [time_s - GAP_MAX_S, time_s])
         rows = self._hops[first:last]
         rows = np.sort(rows[self.fixes.time_s[rows + 1] >= time_s])
         start_s, end_s = self.fixes.time_s[rows], self.fixes.time_s[rows + 1]
         share = ((time_s - start_s) / (end_s - start_s))[:, None]
         at_m = (1 - share) * self._at_m[rows] + share * self._at_m[rows + 1]
-        fenced = self._area.fenced(at_m)
-        return self.fixes.vehicle[rows[fenced]], at_m[fenced]
+        needy = np.flatnonzero(self._area.fenced(at_m))
+        if self._ground is not None:
+            cells = self._ground.cells(at_m[needy])
+            order = np.argsort(cells, kind="stable")
+            rank = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+            needy = np.sort(needy[order][rank + 1 > self._ground.capacity.ravel()[cells[order]]])
+        return self.fixes.vehicle[rows[needy]], at_m[needy]
 
     def deliveries(
         self, after_s: float, until_s: float, aircraft_m: Floats

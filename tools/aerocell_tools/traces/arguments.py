@@ -6,13 +6,13 @@ import math
 import re
 import sys
 from dataclasses import fields
-from datetime import timedelta, timezone, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 from aerocell.errors import file_error
 from aerocell.geo import LocalFrame
+from aerocell.zones import parse_zone
 from aerocell_tools.options import format_time, iso_time, within
 from aerocell_tools.traces import ReadOptions, Traces, read_traces
 from aerocell_tools.traces.report import Report
@@ -71,12 +71,10 @@ def position(text: str) -> LocalFrame:
 
 
 def time_zone(text: str) -> tzinfo:
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([-+])(1[0-4]|0?\d):?([0-5]\d)?", text.upper()):
-        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-ahead if offset[1] == "-" else ahead)
-    if name := next((name for name in available_timezones() if name.lower() == text.lower()), None):
-        return ZoneInfo(name)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a zone; write it like Europe/Rome or +08:00")
+    try:
+        return parse_zone(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def encoding(text: str) -> str:

@@ -1,0 +1,1 @@
+"""From a forecast and what the ground can carry, to the aircraft that are needed."""
