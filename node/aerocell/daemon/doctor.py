@@ -113,6 +113,11 @@ def _check_model(config: Config) -> str:
     bundle = load_bundle(config.learning.model)
     Predictor(bundle, config.learning.provider)
     Trainer(bundle, config.learning.provider)
+    if (scenario := load_scenario(config.flight.scenario)).load is not None:
+        from aerocell.rounds.loads import Loads  # A daemon imports this module too.
+
+        subject = Loads(scenario.load.period_s, scenario.load_shape)
+        subject.runner(load_bundle(scenario.load.model), config.learning.provider)
     return f"{len(bundle.weights):,} weights on {config.learning.provider}"
 
 

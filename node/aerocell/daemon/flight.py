@@ -52,6 +52,7 @@ class Flight:
     ) -> None:
         self._scenario, self._policy = scenario, policy
         self.radio = RadioFigures(scenario)
+        self.inform: Callable[[Job], Job] = lambda job: job  # Where load is forecast, adds that.
         self._node, self._context, self._intake = node, node.context, intake
         self._planner, self._disk = workers
         self._memory = FlightMemory(config.state)
@@ -155,7 +156,7 @@ class Flight:
     async def _keep_planning(self) -> None:
         while True:
             core, reading = await self._when_due(FlightCore.plan_due)
-            job = core.planning_inputs(reading.time_s, reading.state)
+            job = self.inform(core.planning_inputs(reading.time_s, reading.state))
             fixes = self._intake.snapshot(history_s=HISTORY_S, heard_within_s=HEARD_WITHIN_S)
             try:
                 core.adopt(await self._planner.run(self._plan, job, fixes))

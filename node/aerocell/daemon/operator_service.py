@@ -9,8 +9,10 @@ from aerocell.control.latch import Command
 from aerocell.daemon.commander import Commander
 from aerocell.daemon.gate import Call, Gate
 from aerocell.errors import UserError
+from aerocell.mesh.models import task_of
 from aerocell.mesh.node import MeshNode
 from aerocell.predictor.bundle import BUNDLE_BYTES_MAX, Bundle
+from aerocell.predictor.manifest import Load
 from aerocell.rpc.findings import to_wire
 from aerocell.trust.identity import Role
 from aerocell.wire.operator_pb2 import (
@@ -93,5 +95,12 @@ class OperatorService:
                 break  # The next line refuses it.
         learning = self._node.context.workers.learning
         bundle = await learning.run(Bundle.from_bytes, bytes(data))
-        await learning.run(self._node.learner.try_out, bundle)
+        task = bundle.manifest.task
+        if isinstance(task, Load) and task.is_local:
+            cause = "a model with weights for each cell trains alone; name it in `load.model`"
+            raise UserError(cause, "install a default load model")
+        if (learner := self._node.learners.get(task_of(bundle))) is None:
+            cause = "this aircraft shares no load model; see [load] in its scenario"
+            raise UserError(cause, "go through another aircraft")
+        await learning.run(learner.try_out, bundle)
         return await self._node.models.put_bundle(bundle)

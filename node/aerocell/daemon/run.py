@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -52,6 +52,9 @@ from aerocell.wire import (
     view_pb2_grpc,
 )
 
+if TYPE_CHECKING:
+    from aerocell.daemon.forecasting import Forecasting
+
 logger = logging.getLogger(__name__)
 
 ADDRESS_PERIOD_S = 5.0
@@ -89,6 +92,14 @@ class Daemon:
         )
         policy = load_policy(config.flight.policy)
         self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
+        self._forecasting: Forecasting | None = None
+        if scenario.load is not None:
+            from aerocell.daemon import forecasting  # Other fleets are spared its memory.
+
+            self._forecasting = forecasting.Forecasting(
+                scenario, self._node, self._intake.told_time_s
+            )
+            self._flight.inform = self._forecasting.inform
         self._site = site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
         self._link, disk = make_link(config.autopilot, scenario), self._workers[1]
         latch = LatchFile(config.state, disk, context.faults)
@@ -113,6 +124,7 @@ class Daemon:
                     self._control.run(),
                     self._intake.keep_expiring(),
                     self._keep_address(),
+                    *([self._forecasting.run()] if self._forecasting else []),
                 )
             finally:
                 self._log.flush_later()
@@ -147,6 +159,11 @@ class Daemon:
                 ViewService(self._site, status, self._flight, self._control, gate),
             ),
         ]
+        if self._forecasting is not None:
+            from aerocell.daemon.load_service import LoadService
+            from aerocell.wire.load_pb2_grpc import add_CellLoadServicer_to_server
+
+            services.append((add_CellLoadServicer_to_server, LoadService(self._forecasting, gate)))
         for add, service in services:
             add(service, server)
         server.add_secure_port(self._config.listen, server_credentials(context.credentials))

@@ -6,7 +6,7 @@ from aerocell.daemon.flight import Flight
 from aerocell.mesh.node import MeshNode, Roles
 from aerocell.rounds.pace import interval_s
 from aerocell.wire.operator_pb2 import Status
-from aerocell.wire.trust_pb2 import TRAJECTORY
+from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY
 
 
 def gather_status(node: MeshNode, flight: Flight, control: ControlLoop) -> Status:
@@ -54,6 +54,8 @@ def _consensus(roles: Roles) -> Status.Consensus:
 
 def _learning(node: MeshNode) -> Status.Learning:
     learning = Status.Learning(flying=node.learner.flying)
+    if LOAD in node.learners:
+        learning.forecasting.CopyFrom(node.learners[LOAD].flying)
     if node.roles is not None:
         stand = node.roles.contributor.stands[TRAJECTORY]
         learning.samples, learning.error_m = stand.samples, stand.judgement.error_m
@@ -65,6 +67,8 @@ def _learning(node: MeshNode) -> Status.Learning:
             model=block.model,
             replaced=block.replaced,
             installed_height=block.installed_height,
+            installed_task=block.installed_task,
+            load_model=block.load_model,
             revoked=block.revoked,
             interval_s=interval_s(
                 block.pace, least_s=settings.interval_s_min, most_s=settings.interval_s_max

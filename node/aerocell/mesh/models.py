@@ -7,13 +7,15 @@ from collections.abc import Iterable
 
 from aerocell.ledger.files import ModelFiles, hashes_of, weights_from_bytes, weights_to_bytes
 from aerocell.ledger.record import digest
+from aerocell.ledger.tasks import Task
 from aerocell.mesh.context import Context
 from aerocell.mesh.network import NoAnswerError
 from aerocell.predictor.bundle import BUNDLE_BYTES_MAX, Bundle
+from aerocell.predictor.manifest import Load
 from aerocell.rounds.change import Change
 from aerocell.storage import DamagedError
 from aerocell.wire.peer_pb2 import Question
-from aerocell.wire.trust_pb2 import Model
+from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY, Model
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +27,10 @@ FILES_SPARED = 4  # The newest, which a block may be about to name.
 def name_model(bundle: Bundle) -> Model:
     weights_hash = digest(weights_to_bytes(bundle.weights))
     return Model(bundle_hash=digest(bundle.to_bytes()), weights_hash=weights_hash)
+
+
+def task_of(bundle: Bundle) -> Task:
+    return LOAD if isinstance(bundle.manifest.task, Load) else TRAJECTORY
 
 
 class Models:

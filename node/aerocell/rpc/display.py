@@ -59,6 +59,8 @@ def describe(status: Status) -> str:
         "radio": f"channel {flight.channel}; {describe_radio(status.radio)}",
         "forces": forces or "none yet",
     }
+    if learning.forecasting.weights_hash:
+        lines["load model"] = learning.forecasting.weights_hash.hex()[:12]
     rows = [*lines.items(), *(("WARNING", each) for each in control.warnings)]
     rows += [("FAULT", fault) for fault in status.faults]
     return "\n".join(f"{label:<10} {printable(text)}" for label, text in rows)

@@ -25,6 +25,10 @@ class Intake:
     def set_time(self, time_s: float) -> None:
         self._offset_s = time_s - monotonic_s()
 
+    def told_time_s(self) -> float | None:
+        """World time, unless it would have to be guessed."""
+        return None if self._offset_s is None else self._now_s()
+
     def add(
         self,
         ids: Sequence[str],
@@ -32,7 +36,7 @@ class Intake:
         latitude_deg: Sequence[float],
         longitude_deg: Sequence[float],
     ) -> Added:
-        now_s = None if self._offset_s is None else self._now_s()
+        now_s = self.told_time_s()
         added = self.store.add(ids, time_s, latitude_deg, longitude_deg, now_s=now_s)
         if now_s is None and added.accepted:
             self._reported_offsets_s.append(_reported_time_s(ids, time_s) - monotonic_s())

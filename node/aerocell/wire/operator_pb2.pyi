@@ -286,11 +286,15 @@ class Status(_message.Message):
         REPLACED_FIELD_NUMBER: _builtins.int
         INSTALLED_HEIGHT_FIELD_NUMBER: _builtins.int
         REVOKED_FIELD_NUMBER: _builtins.int
+        INSTALLED_TASK_FIELD_NUMBER: _builtins.int
+        LOAD_MODEL_FIELD_NUMBER: _builtins.int
+        FORECASTING_FIELD_NUMBER: _builtins.int
         round: _builtins.int
         samples: _builtins.int
         error_m: _builtins.float
         interval_s: _builtins.float
         installed_height: _builtins.int
+        installed_task: _trust_pb2.Task.ValueType
         @_builtins.property
         def head(self) -> _trust_pb2.Head: ...
         @_builtins.property
@@ -309,6 +313,14 @@ class Status(_message.Message):
         def revoked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """As recorded on the ledger."""
 
+        @_builtins.property
+        def load_model(self) -> _trust_pb2.Model:
+            """The ledger's, if it has one."""
+
+        @_builtins.property
+        def forecasting(self) -> _trust_pb2.Model:
+            """The load model in use here, unless it is one that trains alone."""
+
         def __init__(
             self,
             *,
@@ -322,10 +334,13 @@ class Status(_message.Message):
             replaced: _trust_pb2.Model | None = ...,
             installed_height: _builtins.int = ...,
             revoked: _abc.Iterable[_builtins.str] | None = ...,
+            installed_task: _trust_pb2.Task.ValueType = ...,
+            load_model: _trust_pb2.Model | None = ...,
+            forecasting: _trust_pb2.Model | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["flying", b"flying", "head", b"head", "model", b"model", "replaced", b"replaced"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["flying", b"flying", "forecasting", b"forecasting", "head", b"head", "load_model", b"load_model", "model", b"model", "replaced", b"replaced"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["error_m", b"error_m", "flying", b"flying", "head", b"head", "installed_height", b"installed_height", "interval_s", b"interval_s", "model", b"model", "replaced", b"replaced", "revoked", b"revoked", "round", b"round", "samples", b"samples"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["error_m", b"error_m", "flying", b"flying", "forecasting", b"forecasting", "head", b"head", "installed_height", b"installed_height", "installed_task", b"installed_task", "interval_s", b"interval_s", "load_model", b"load_model", "model", b"model", "replaced", b"replaced", "revoked", b"revoked", "round", b"round", "samples", b"samples"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

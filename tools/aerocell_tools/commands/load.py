@@ -1,4 +1,4 @@
-"""`aerocell load`: analyse a history of cell load, or generate one."""
+"""`aerocell load`: analyse or generate cell load, and exchange it with a fleet."""
 
 import argparse
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from aerocell.errors import file_error
 from aerocell.load.history import History, known_mean
 from aerocell.tracks.fixes import TIME_MAX_S
+from aerocell_tools.load import onboard
 from aerocell_tools.load.analysis import STRONG, Analysis, analyse
 from aerocell_tools.load.arguments import add_load_options, read_from_arguments
 from aerocell_tools.load.gaps import describe_gaps, find_gaps
@@ -47,9 +48,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_seed_option(generate)
 
+    onboard.add_send_arguments(actions.add_parser("send", help="give load to a running fleet"))
+    onboard.add_fetch_arguments(actions.add_parser("fetch", help="print an aircraft's forecast"))
+
 
 def run(arguments: argparse.Namespace) -> None:
-    {"inspect": _inspect, "generate": _generate}[arguments.action](arguments)
+    actions = {
+        "inspect": _inspect,
+        "generate": _generate,
+        "send": onboard.send,
+        "fetch": onboard.fetch,
+    }
+    actions[arguments.action](arguments)
 
 
 def _inspect(arguments: argparse.Namespace) -> None:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from aerocell.errors import UserError
+from aerocell.ledger.tasks import Task
+from aerocell.mesh.models import task_of
 from aerocell.predictor.bundle import Bundle
 from aerocell.rpc.operator import get_status, give_command, give_order, upload_bundle
 from aerocell.rpc.transport import Dialler
@@ -12,7 +14,7 @@ from aerocell.tasks import monotonic_s
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import KEY_ID_PATTERN
 from aerocell.wire.operator_pb2 import CommandAnswer, CommandRequest, Status
-from aerocell.wire.trust_pb2 import Model, Order
+from aerocell.wire.trust_pb2 import LOAD, Model, Order
 from aerocell_tools.fleet.roster import check_roster
 
 EFFECT_TIMEOUT_S = 90.0
@@ -86,7 +88,7 @@ class Operator:
 
     async def install(self, address: str, bundle: Bundle) -> Status:
         return await self._install(
-            address, await upload_bundle(self._dialler, address, bundle.to_bytes())
+            address, await upload_bundle(self._dialler, address, bundle.to_bytes()), task_of(bundle)
         )
 
     async def roll_back(self, address: str) -> Status:
@@ -94,7 +96,10 @@ class Operator:
         if not learning.installed_height:
             fix = "for an earlier round, install the result of `aerocell ledger export --model`"
             raise UserError("no model has been installed, so there is none to undo", fix)
-        return await self._install(address, learning.replaced)
+        if not learning.replaced.bundle_hash:
+            cause = "the last install was of the fleet's first load model, and replaced none"
+            raise UserError(cause, "install another")
+        return await self._install(address, learning.replaced, learning.installed_task)
 
     async def reform(self, addresses: Sequence[str]) -> list[Status]:
         """Start consensus afresh among these aircraft, from the furthest ledger that they have."""
@@ -134,19 +139,24 @@ class Operator:
         number = newest.roster_number + 1
         await self._give(address, Order(roster=Order.Roster(number=number, names=names)))
 
-    async def _install(self, address: str, model: Model) -> Status:
+    async def _install(self, address: str, model: Model, task: Task) -> Status:
         before = await self.status(address)
         if not before.learning.head.height:
             raise UserError(f"{before.name} has no ledger yet", "wait until the fleet has formed")
         height, formation_id = before.learning.head.height, before.consensus.formation_id
         await self._give(
             address,
-            Order(install=Order.Install(model=model, height=height, formation_id=formation_id)),
+            Order(
+                install=Order.Install(
+                    model=model, height=height, formation_id=formation_id, task=task
+                )
+            ),
         )
         after = await self._until(
             address, lambda each: each.learning.installed_height > height, "recorded it"
         )
-        if after.learning.model.bundle_hash != model.bundle_hash:
+        recorded = after.learning.load_model if task == LOAD else after.learning.model
+        if recorded.bundle_hash != model.bundle_hash:
             raise UserError("another model has displaced it", "see `aerocell ledger show`")
         return after
 

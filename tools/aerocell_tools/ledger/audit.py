@@ -9,7 +9,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
 from aerocell.consensus import store as consensus
-from aerocell.daemon import flight_memory
+from aerocell.daemon import flight_memory, load_files
 from aerocell.errors import file_error
 from aerocell.ledger import chain
 from aerocell.ledger.files import FOLDER, ModelFiles, hashes_of
@@ -119,6 +119,10 @@ class StateCopy:
         if (path := self.folder / flight_memory.FILE).exists():
             with _blaming(path):
                 flight_memory.read_memory(path)
+        for name in (load_files.HISTORY_FILE, load_files.WEIGHTS_FILE):
+            if (path := self.folder / name).exists():
+                with _blaming(path):
+                    load_files.read_hashed(path)
 
 
 def _load_authority(path: Path) -> Authority:
