@@ -9,6 +9,7 @@ from aerocell.errors import UserError, exit_on_user_error
 
 COMMANDS = {
     "demo": "fly a fleet of real daemons over replayed traffic",
+    "dashboard": "watch and command a running fleet in a browser",
     "simulate": "fly a scenario in simulated time, and compare policies",
     "traces": "inspect vehicle traces",
     "replay": "stream traces into a running fleet",

@@ -1,0 +1,52 @@
+"""Runs a dashboard as a user would, and reads its plots."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+AEROCELL = Path(sys.executable).with_name("aerocell")
+
+
+@contextmanager
+def serving(*command, env=None):
+    """The process and its link. It must stop on SIGTERM, and never print a traceback."""
+    with subprocess.Popen(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=env,
+    ) as process:
+        try:
+            said = ""
+            while not (link := re.search(r"http://\S+#\S+", said)):
+                line = process.stdout.readline()
+                assert line, said
+                said += line
+            yield process, link[0]
+        finally:
+            process.terminate()
+            try:
+                process.said = process.communicate(timeout=60)[0]
+            finally:
+                process.kill()
+    assert "Traceback" not in process.said, process.said
+
+
+def dashboard(fleet, listen, *options):
+    return serving(
+        AEROCELL, "dashboard", *fleet.via(), "--listen", listen, "--no-browser", *options
+    )
+
+
+def column(page, source, name):
+    return page.evaluate(
+        "([source, name]) => [...Bokeh.documents[0].get_model_by_name(source).data[name] ?? []]",
+        [source, name],
+    )
+
+
+def row(page, name):
+    return page.locator(f"tbody[data-name={name}]")

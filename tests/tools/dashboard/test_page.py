@@ -1,0 +1,130 @@
+"""`aerocell dashboard` in a real browser, with stand-ins for the aircraft."""
+
+import io
+import re
+import signal
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from aerocell.wire.operator_pb2 import CommandAnswer, CommandRequest, Finding
+from aerocell_tools.fleet.local import free_addresses
+from tests.daemons import until
+from tests.tools.dashboard.serving import column, dashboard, row
+
+MARKUP = '<img src=x onerror="document.title=1"><b id="injected">'
+
+
+@contextmanager
+def another_site():
+    """It answers every path with one tile, except its front page."""
+    paths, tile = [], io.BytesIO()
+    Image.new("RGB", (256, 256), "grey").save(tile, "png")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            paths.append(self.path)
+            self.send_response(200)
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(b"<!doctype html>" if self.path == "/" else tile.getvalue())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", paths
+        finally:
+            server.shutdown()
+
+
+def test_an_operator_watches_and_commands_a_fleet(fleet, page):
+    first, second, third = fleet.aircraft.values()
+    first.view.status.radio.source, first.view.status.radio.sinr_median_db = "measured", 17
+    second.view.status.control.reason = second.view.region.name = MARKUP
+    second.view.status.faults.append(MARKUP)
+    second.view.forces.add(name=MARKUP, east=1)
+    second.answer = CommandAnswer(text=MARKUP, findings=[Finding(subject="fence", text=MARKUP)])
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    with dashboard(fleet, *free_addresses(1)) as (process, link):
+        page.goto(link)
+        expect(page.locator("#fleet-figure")).to_contain_text("3 of 3")
+        assert "#" not in page.url
+
+        expect(row(page, "uav-1")).to_contain_text("20 measured")
+        expect(row(page, "uav-2")).to_contain_text("20 modelled")
+        expect(page.locator("#sinr-now")).to_have_text("17.0 dBmeasured10.0 dBmodelled")
+        assert column(page, "keep_out", "x")
+        assert column(page, "coverage", "x")
+        assert not column(page, "served", "x")
+        expect(page.locator("#faults")).to_be_hidden()
+
+        page.get_by_role("button", name="Return").click()
+        expect(page.locator("#question")).to_have_text("Return the whole fleet?")
+        page.keyboard.press("Enter")  # A stray key cancels.
+        expect(page.locator("#confirm")).to_be_hidden()
+        row(page, "uav-1").get_by_role("checkbox").check()
+        page.get_by_role("button", name="Resume").click()
+        page.click("#send")
+        expect(page.locator("#answers")).to_have_text("uav-1: done")
+        assert first.commands == [CommandRequest(kind=CommandRequest.KIND_RESUME)]
+        assert not second.commands
+        page.click("#cancel")
+        row(page, "uav-1").get_by_role("checkbox").uncheck()
+
+        # The aircraft that it came in by goes silent, and another loses its autopilot.
+        first.is_silent = True
+        third.view.ClearField("position")
+        expect(row(page, "uav-1")).to_contain_text(re.compile(r"silent.*last heard \d+ s ago"))
+        expect(row(page, "uav-3")).to_contain_text("its position is not known")
+        until(lambda: column(page, "aircraft", "opacity") == [0, 1, 0])
+        expect(page.locator("#sinr-now")).to_contain_text("\N{EN DASH}measured")
+
+        page.get_by_role("button", name="Hold").click()
+        page.click("#send")
+        expect(page.locator("#effect")).to_have_text("1 of 3 obeyed.")
+        expect(page.locator("#answers li")).to_contain_text(
+            ["uav-1: NOT DONE: no answer", f"uav-2: NOT DONE: {MARKUP}FAIL", "uav-3: done"]
+        )
+        assert third.commands == [CommandRequest(kind=CommandRequest.KIND_HOLD, fleet_wide=True)]
+        expect(row(page, "uav-2")).to_contain_text(MARKUP * 2)
+        assert page.locator("#injected").count() == 0
+
+        process.send_signal(signal.SIGSTOP)
+        try:
+            expect(page.locator("#banner")).to_contain_text(re.compile(r"picture is \d+ s old"))
+            expect(page.locator("main .map")).to_have_css("filter", "grayscale(1)")
+        finally:
+            process.send_signal(signal.SIGCONT)
+        expect(page.locator("#banner")).to_be_hidden()
+    assert all(url.startswith(page.url) for url in asked)
+    assert "127.0.0.1 sends hold to all" in process.said
+
+
+def test_another_site_may_supply_tiles_but_not_commands(fleet, page):
+    with another_site() as (site, paths):
+        tiles = "--tiles", f"{site}/{{z}}/{{x}}/{{y}}.png", "--tiles-credit", "Our survey"
+        with dashboard(fleet, *free_addresses(1), *tiles) as (_, link):
+            own, secret = link.split("#")
+            page.goto(own)
+            expect(page.locator("#banner")).to_contain_text("open the link")
+            page.goto(link)
+            expect(page.locator("#credit")).to_have_text("Our survey")
+            # The tile of the scenario's centre, at the zoom that fits it.
+            until(lambda: page.evaluate("true") and "/14/2620/6331.png" in paths)
+
+            page.goto(site)
+            outcomes = page.evaluate(
+                """([url, secret]) => Promise.allSettled(["cors", "no-cors"].map((mode) =>
+                    fetch(url, {mode, method: "POST", body: '{"kind": "return", "all": true}',
+                                headers: {Authorization: `Bearer ${secret}`}})))""",
+                [f"{own}api/command", secret],
+            )
+            assert [each["status"] for each in outcomes] == ["rejected", "rejected"]
+    assert not any(each.commands for each in fleet.aircraft.values())

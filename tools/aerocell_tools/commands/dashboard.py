@@ -1,0 +1,77 @@
+"""`aerocell dashboard`."""
+
+import argparse
+import asyncio
+import signal
+from contextlib import nullcontext
+from pathlib import Path
+
+from aerocell.tasks import race
+from aerocell.trust.credentials import Credentials
+from aerocell.trust.identity import Role
+from aerocell_tools.dashboard.access import is_loopback, is_tile_url
+from aerocell_tools.dashboard.browser import has_browser, opened_in_browser
+from aerocell_tools.dashboard.server import Dashboard
+from aerocell_tools.options import address, within
+from aerocell_tools.terminal import messages
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keys", type=Path, required=True, help="an operator's folder of keys")
+    parser.add_argument(
+        "--via", type=address, required=True, metavar="HOST:PORT", help="any aircraft"
+    )
+    parser.add_argument(
+        "--listen",
+        type=address,
+        default="127.0.0.1:7680",
+        metavar="HOST:PORT",
+        help="default: %(default)s",
+    )
+    parser.add_argument(
+        "--period",
+        type=within(float, 0.1, 2),
+        default=1.0,
+        metavar="S",
+        help="seconds between calls to each aircraft; default: %(default)s",
+    )
+    parser.add_argument(
+        "--tiles", type=_tile_url, metavar="URL", help="a background map; default: none"
+    )
+    parser.add_argument("--tiles-credit", default="", metavar="TEXT", help="shown on the map")
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    dashboard = Dashboard(
+        Credentials.load(arguments.keys, Role.OPERATOR),
+        arguments.via,
+        arguments.listen,
+        period_s=arguments.period,
+        tiles_url=arguments.tiles,
+        tiles_credit=arguments.tiles_credit,
+    )
+    print(dashboard.link, flush=True)
+    messages.print("Whoever has that link can command the fleet. Ctrl-C stops the dashboard.")
+    if not is_loopback(arguments.listen):
+        messages.print(
+            f"Warning: {arguments.listen} serves plain HTTP beyond loopback. Whoever can read that"
+            " network can take the link; prefer an SSH tunnel."
+        )
+    opens = has_browser() and not arguments.no_browser
+    with opened_in_browser(dashboard.link) if opens else nullcontext():
+        asyncio.run(_serve(dashboard))
+
+
+async def _serve(dashboard: Dashboard) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    await race(stop.wait(), dashboard.run())
+
+
+def _tile_url(text: str) -> str:
+    if not is_tile_url(text):
+        example = "http://127.0.0.1:8080/{z}/{x}/{y}.png"
+        raise argparse.ArgumentTypeError(f"{text!r} is not a tile URL; write it like {example}")
+    return text

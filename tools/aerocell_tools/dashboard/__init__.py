@@ -1,0 +1,1 @@
+"""`aerocell dashboard`: a live map of a fleet, in a browser."""
