@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Container
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from aerocell.predictor.bundle import SHIPPED, load_bundle
 from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
 from aerocell.tracks.fixes import Fixes
 from aerocell_tools.city import generate_city
+from aerocell_tools.dashboard.browser import has_browser, opened_in_browser
 from aerocell_tools.demo.aircraft import DemoAircraft
+from aerocell_tools.demo.airwaves import Airwaves
 from aerocell_tools.demo.examiner import Examiner
+from aerocell_tools.demo.mischief import Mischief
 from aerocell_tools.demo.session import ROUND_INTERVALS_S, Session
 from aerocell_tools.demo.world import World
 from aerocell_tools.fleet.local import LocalFleet, Tables, aircraft_names
@@ -27,16 +31,23 @@ from aerocell_tools.simulator.traffic import HISTORY_S, Traffic
 from aerocell_tools.terminal import messages
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
 
+if TYPE_CHECKING:
+    from aerocell_tools.dashboard.server import Dashboard
+
 GENERATED_START_S = iso_time("2026-06-01T08:00Z")
 UNSEEN_S = 5400.0  # Of traffic after the replay, on which models are scored.
 MARK_FILE = "demo.txt"
+IN_TERMINAL_S, IN_BROWSER_S = 90, 300  # The longer leaves time to break things.
+DASHBOARD_PERIOD_S = 0.2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     usual = "default: %(default)s"
     parser.add_argument("--nodes", type=within(int, 1, 35), default=5, help=f"daemons; {usual}")
     parser.add_argument(
-        "--seconds", type=within(float, 1, 7200), default=90, help=f"of real time; {usual}"
+        "--seconds",
+        type=within(float, 1, 7200),
+        help=f"of real time; default: {IN_TERMINAL_S}, or {IN_BROWSER_S} if it opens a browser",
     )
     parser.add_argument(
         "--speed", type=within(float, 1, 40), default=30, help=f"times faster than life; {usual}"
@@ -50,12 +61,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--state", type=Path, metavar="DIR", help="keep keys and ledgers here, and resume from them"
     )
-    parser.add_argument("--headless", action="store_true", help="print progress lines, not a map")
+    parser.add_argument(
+        "--headless", action="store_true", help="no dashboard or map: only progress lines"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="only print the dashboard's link")
     add_json_option(parser)
     add_trace_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    opens_browser = has_browser() and not (arguments.headless or arguments.no_browser)
+    arguments.seconds = arguments.seconds or (IN_BROWSER_S if opens_browser else IN_TERMINAL_S)
     scenario = load_scenario(arguments.scenario).with_aircraft(arguments.nodes)
     bundle = load_bundle(arguments.model)
     names = aircraft_names(scenario.fleet.size)
@@ -73,6 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
         stack.enter_context(lock_state(folder))
         _claim(folder, names)
         fleet = stack.enter_context(LocalFleet(folder, names, tables))
+        airwaves = None if arguments.headless else Airwaves(fleet)
         for name in names:
             # The simulated aircraft begin at their pads again, wherever an earlier run left them.
             for file in (flight_memory.FILE, latch_file.FILE):
@@ -85,10 +102,15 @@ def run(arguments: argparse.Namespace) -> None:
         )
         aircraft = [DemoAircraft(fleet, name, scenario) for name in names]
         traffic = Traffic(fixes.between(-np.inf, end_s), scenario)
-        session = Session(
-            fleet, World(scenario, traffic, aircraft, start_s, arguments.speed), examiner
-        )
-        asyncio.run(session.run(arguments.seconds, headless=arguments.headless))
+        world = World(scenario, traffic, aircraft, start_s, arguments.speed)
+        session, beside = Session(fleet, world, examiner), []
+        if airwaves is not None:
+            dashboard = _dashboard(fleet, Mischief(fleet, world, airwaves))
+            messages.print(f"Watch it, and break it, at {dashboard.link}", soft_wrap=True)
+            if opens_browser:
+                stack.enter_context(opened_in_browser(dashboard.link))
+            beside = [airwaves.run(), dashboard.run()]
+        asyncio.run(session.run(arguments.seconds, *beside, headless=arguments.headless))
         summary = session.summary()
     if arguments.json:
         print_json(summary)
@@ -100,6 +122,15 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"{key:<17}{shown}" + " (modelled)" * (key == "access"))
     if session.interrupted:
         sys.exit(130)
+
+
+def _dashboard(fleet: LocalFleet, mischief: Mischief) -> "Dashboard":
+    from aerocell_tools.dashboard.server import Dashboard  # A headless run is spared Bokeh.
+
+    via = fleet.addresses[fleet.founders[0]]
+    return Dashboard(
+        fleet.operator, via, "127.0.0.1:0", period_s=DASHBOARD_PERIOD_S, simulation=mischief
+    )
 
 
 def _name_or_path(given: str, shipped: Container[str]) -> str:

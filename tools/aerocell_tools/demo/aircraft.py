@@ -40,7 +40,7 @@ class DemoAircraft:
         self.name, self._scenario, self._address = name, scenario, fleet.addresses[name]
         self.airframe = Airframe(scenario, fleet.founders.index(name))
         self.status: Status | None = None  # None while the daemon does not answer.
-        self.setpoints, self.pid = 0, fleet.processes[name].pid
+        self.setpoints, self._processes = 0, fleet.processes
         self._diallers = [
             Dialler(fleet.client(name, Role.CONTROLLER)),
             Dialler(fleet.client(name, Role.REPORTER)),
@@ -50,6 +50,10 @@ class DemoAircraft:
         self._mode = wire.Telemetry.MODE_PILOT
         self._telemetry = asyncio.Queue[wire.Telemetry](1)
         self._reports = asyncio.Queue[Fixes](REPORTS_QUEUED_MAX)
+
+    @property
+    def pid(self) -> int:
+        return self._processes[self.name].pid
 
     async def run(self) -> None:
         controller, reporter, operator = (

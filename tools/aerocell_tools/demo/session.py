@@ -4,6 +4,7 @@ import asyncio
 import math
 import signal
 import sys
+from collections.abc import Awaitable
 
 from rich.live import Live
 
@@ -30,7 +31,7 @@ class Session:
         self._fleet, self._world, self._examiner = fleet, world, examiner
         self.interrupted = False
 
-    async def run(self, seconds: float, *, headless: bool) -> None:
+    async def run(self, seconds: float, *beside: Awaitable[None], headless: bool) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -38,6 +39,7 @@ class Session:
             stop.wait(),
             self._fly(seconds, headless),
             *(each.run() for each in self._world.aircraft),
+            *beside,
         )
         self._fleet.stop(*self._fleet.processes)  # Here, where a second Ctrl-C cannot cut it short.
         self.interrupted = stop.is_set()

@@ -55,6 +55,7 @@ class LocalFleet:
         self.issuer = Issuer(folder) if resumed else Issuer.create(folder, "local")
         self.operator = self._credentials(folder, "operator", Role.OPERATOR)
         self.addresses = dict(zip(founders, free_addresses(len(founders)), strict=True))
+        self.advertised: dict[str, str] = {}  # For aircraft that peers reach by another address.
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "LocalFleet":
@@ -71,7 +72,7 @@ class LocalFleet:
         """Enrol the aircraft if it is new, and write its config. One that is no founder joins."""
         self._credentials(self.folder / name, name, Role.AIRCRAFT)
         self.addresses.setdefault(name, *free_addresses(1))
-        peers = [self.addresses[each] for each in self.founders if each != name]
+        peers = [(self.addresses | self.advertised)[each] for each in self.founders if each != name]
         founding = name in self.founders
         defaults: Tables = {
             "mesh": {"peers": peers, "founders": self.founders}
@@ -83,6 +84,8 @@ class LocalFleet:
             | {"clearance_m": 10, "ceiling_m": 3000, "simulated": True},
         }
         config: dict[str, Any] = {"format": FORMAT, "listen": self.addresses[name], "state": "."}
+        if name in self.advertised:
+            config["advertise"] = self.advertised[name]
         for tables in (defaults, self._tables, changes):
             config |= {key: {**config.get(key, {}), **table} for key, table in tables.items()}
         path = self.folder / name / CONFIG_FILE
