@@ -35,6 +35,7 @@ class ControlLoop:
         self._sequence = self._setpoints = 0
         self.decision = Decision(self.latch.stage, Action.NONE, "starting")
         self.decided = Changes()
+        self.periods = self.periods_late = 0
         self.return_amsl_m: float | None = None
 
     @property
@@ -97,6 +98,8 @@ class ControlLoop:
 
         self._reading, self.decision = inputs.reading, decision
         self._setpoints += decision.goal is not None
+        self.periods += 1
+        self.periods_late += late_s > PERIOD_S
         self._warnings = (*warnings_of(inputs.reading, decision), *self._flight.warnings())
         if answer is not None:
             answer.set_result(decision)
