@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Mapping
+from functools import partial
 
 import grpc
 
@@ -17,6 +18,7 @@ from aerocell.wire.peer_pb2_grpc import PeerStub
 ACCEPTED = ("aerocell-link", "accepted")
 OUTBOX_MAX = 256  # When it is full, the oldest envelope goes.
 REDIAL_S = 0.5
+STALE_S = 12.0  # Longer than a server gives a handshake.
 
 
 class GrpcNetwork:
@@ -71,8 +73,8 @@ class _Link:
     def __init__(self, dialler: Dialler, contact: Contact, changes: Changes) -> None:
         self.contact, self._changes = contact, changes
         self.down_since_s: float | None = monotonic_s()
-        self._urgent = dialler.channel(contact.address, tls_name_of_key(contact.key_id))
-        self.bulk = dialler.channel(contact.address, tls_name_of_key(contact.key_id))
+        self._dial = partial(dialler.channel, contact.address, tls_name_of_key(contact.key_id))
+        self.bulk: grpc.aio.Channel  # Set before the link is first up.
         self._outbox: deque[Envelope] = deque(maxlen=OUTBOX_MAX)
         self._posted = asyncio.Event()
         self.task = asyncio.create_task(self._stay_up())
@@ -83,19 +85,28 @@ class _Link:
             self._posted.set()
 
     async def _stay_up(self) -> None:
-        async with self._urgent, self.bulk:
-            while True:
-                call = PeerStub(self._urgent).Tell(wait_for_ready=True)
-                try:
-                    with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
-                        if ACCEPTED in tuple(await call.initial_metadata()):
-                            self._set_down_since(None)
-                            await race(self._write(call), call.code())
-                finally:
-                    call.cancel()
-                    if self.down_since_s is None:
-                        self._set_down_since(monotonic_s())
-                await asyncio.sleep(REDIAL_S)
+        while True:
+            async with self._dial() as urgent, self._dial() as self.bulk:
+                await race(self._keep_calling(urgent), self._until_stale())
+
+    async def _until_stale(self) -> None:
+        """gRPC waits up to two minutes to look up a name that failed. A new channel does not."""
+        while await self._changes.until(lambda: self.down_since_s is None, STALE_S):
+            await self._changes.until(lambda: self.down_since_s is not None)
+
+    async def _keep_calling(self, urgent: grpc.aio.Channel) -> None:
+        while True:
+            call = PeerStub(urgent).Tell(wait_for_ready=True)
+            try:
+                with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+                    if ACCEPTED in tuple(await call.initial_metadata()):
+                        self._set_down_since(None)
+                        await race(self._write(call), call.code())
+            finally:
+                call.cancel()
+                if self.down_since_s is None:
+                    self._set_down_since(monotonic_s())
+            await asyncio.sleep(REDIAL_S)
 
     async def _write(self, call: "grpc.aio.StreamUnaryCall[Envelope, Told]") -> None:
         while True:

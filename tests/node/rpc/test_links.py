@@ -11,6 +11,7 @@ from aerocell.trust.identity import Role
 from aerocell.wire.peer_pb2 import Question
 from aerocell.wire.peer_pb2_grpc import add_PeerServicer_to_server
 from aerocell_tools.fleet.issuer import Issuer
+from aerocell_tools.fleet.local import free_addresses
 
 
 class SilentPeer:
@@ -47,6 +48,35 @@ def test_a_peer_that_is_dropped_during_a_question_gives_no_answer(tmp_path):
             with pytest.raises(NoAnswerError):
                 await answer
         finally:
+            await server.stop(None)
+
+    asyncio.run(story())
+
+
+def test_channels_are_made_afresh_only_while_the_link_is_down(tmp_path, monkeypatch):
+    Issuer.create(tmp_path / "authority", "fleet").enrol_here(tmp_path / "a", "a", Role.AIRCRAFT)
+    keys, [address] = Credentials.load(tmp_path / "a", Role.AIRCRAFT), free_addresses(1)
+    monkeypatch.setattr("aerocell.rpc.links.STALE_S", 0.3)
+    changes, made = Changes(), []
+
+    class CountingDialler(Dialler):
+        def channel(self, *place):
+            made.append(place)
+            changes.notify()
+            return super().channel(*place)
+
+    async def story():
+        network, server = GrpcNetwork(CountingDialler(keys), changes), make_server()
+        network.keep_links({"a": Contact(address, keys.identity.key_id)})
+        try:
+            assert await changes.until(lambda: len(made) > 2, 60)
+            add_PeerServicer_to_server(SilentPeer(), server)
+            server.add_secure_port(address, server_credentials(keys))
+            await server.start()
+            assert await changes.until(network.linked, 60)
+            assert not await changes.until_changed(lambda: len(made), 1)
+        finally:
+            await network.close()
             await server.stop(None)
 
     asyncio.run(story())
