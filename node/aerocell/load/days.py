@@ -49,8 +49,7 @@ def by_likeness(
     first = max(0, int(earlier.min()))
     sample = replace(history, load=history.by_cell[first:, None, cells])
     now, then = (
-        np.log(np.minimum(sample.at(x - first) / scale[cells], RATIO_MAX) + FLOOR)
-        for x in (recent, earlier)
+        np.log(_capped_ratio(sample.at(x - first), scale[cells]) + FLOOR) for x in (recent, earlier)
     )
     apart = (then - now).reshape(len(days), -1)
     distance = known_mean(np.abs(apart - known_mean(apart, 1)[:, None]), 1) + np.float32(1e-3)
@@ -65,7 +64,7 @@ def mean_days(history: History, scale: Floats32, earlier: Ints, *opinions: Float
     unit = np.where(scale > 0, scale, np.float32(1))
     sums = np.zeros((len(opinions), 3, earlier.shape[1], len(unit)), np.float32)
     for day, periods in enumerate(earlier):
-        load = np.minimum(history.at(periods) / unit, RATIO_MAX)
+        load = _capped_ratio(history.at(periods), unit)
         known, load = ~np.isnan(load), np.fmax(load, 0)
         for (weight, total, squares), weights in zip(sums, opinions, strict=True):
             shares = weights[day, :, None].astype(np.float32)
@@ -78,3 +77,9 @@ def mean_days(history: History, scale: Floats32, earlier: Ints, *opinions: Float
         deviation = np.sqrt(np.fmax(quotient(squares, weight) - mean * mean, 0))
         made.append(MeanDay(mean * unit, deviation / np.fmax(mean + FLOOR, FLOOR), weight))
     return made
+
+
+def _capped_ratio(load: Floats32, scale: Floats32) -> Floats32:
+    with np.errstate(over="ignore"):  # One that overflows is capped like any other.
+        ratio: Floats32 = np.minimum(load / scale, RATIO_MAX)
+    return ratio
