@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import faulthandler
 import json
 import os
 import sys
@@ -12,8 +13,17 @@ from aerocell.errors import exit_on_user_error
 DEFAULT_CONFIG = Path("/etc/aerocell/aerocell.toml")
 
 
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # A running daemon is spared its memory.
+
+        print(version("aerocell"))
+        parser.exit()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="aerocelld", description="The daemon on each aircraft.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, handler: object) -> argparse.ArgumentParser:
@@ -29,12 +39,20 @@ def main() -> None:
             "--config", type=Path, default=DEFAULT_CONFIG, help="default: %(default)s"
         )
     run.add_argument("--log-level", choices=["debug", "info", "warning", "error"], default="info")
+    run.add_argument("--log-format", choices=["text", "json"], default="text")
     run.add_argument(
         "--exit-with-stdin",
         action="store_true",
         help="also stop when a pipe on standard input closes",
     )
-    status.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    for command in (status, doctor):
+        command.add_argument(
+            "--json", action="store_true", help="print the result as one JSON object"
+        )
+    doctor.add_argument(
+        "--offline", action="store_true", help="leave out the ports, the peers and the autopilot"
+    )
+    add("selftest", "load all that a flight needs, then train and predict", _selftest)
     keygen = add("keygen", "make a private key here, and a request for its certificate", _keygen)
     keygen.add_argument("name", help="of the aircraft, operator or reporter")
     keygen.add_argument("folder", type=Path)
@@ -53,7 +71,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     os.umask(0o077)  # The state holds the fleet's model and where the aircraft flies.
     sys.setswitchinterval(0.001)  # A setpoint then waits at most this long for a busy thread.
-    start_logging(arguments.log_level)
+    faulthandler.enable()  # The watchdog's SIGABRT then shows where each thread had stuck.
+    start_logging(arguments.log_level, arguments.log_format)
     asyncio.run(
         Daemon(load_config(arguments.config)).run(exit_with_stdin=arguments.exit_with_stdin)
     )
@@ -74,9 +93,38 @@ def _status(arguments: argparse.Namespace) -> None:
 
 
 def _doctor(arguments: argparse.Namespace) -> None:
-    from aerocell.daemon.doctor import examine
+    import msgspec
 
-    sys.exit(0 if examine(arguments.config) else 1)
+    from aerocell.control.preflight import Level
+    from aerocell.daemon.doctor import examine
+    from aerocell.rpc.findings import describe_finding
+
+    findings = []
+    for finding in examine(arguments.config, offline=arguments.offline):
+        findings.append(finding)
+        if not arguments.json:
+            print(describe_finding(finding), flush=True)
+    passed = all(finding.level is not Level.FAIL for finding in findings)
+    if arguments.json:
+        print(json.dumps({"passed": passed, "findings": msgspec.to_builtins(findings)}, indent=1))
+    sys.exit(0 if passed else 1)
+
+
+def _selftest(_: argparse.Namespace) -> None:
+    import importlib.util
+    import platform
+
+    from aerocell.daemon.trial import try_model
+    from aerocell.predictor.bundle import load_bundle
+
+    extras = ["mavlink.link"] if importlib.util.find_spec("pymavlink") else []
+    for module in ("daemon.run", "daemon.doctor", "daemon.metrics", "daemon.forecasting", *extras):
+        importlib.import_module(f"aerocell.{module}")
+    before_m, after_m = try_model(load_bundle("starter"), "cpu")
+    print(
+        f"Trained and predicted on {platform.machine()} with Python {platform.python_version()}:"
+        f" the error went from {before_m:.1f} m to {after_m:.1f} m."
+    )
 
 
 def _keygen(arguments: argparse.Namespace) -> None:

@@ -33,6 +33,7 @@ class Config(Settings, frozen=True):
     flight: FlightSettings
     keys: Path | None = None
     advertise: Address | None = None
+    monitor: Address | None = None
     site: SiteSettings | None = None
     autopilot: AutopilotSettings | None = None
     learning: LearningSettings = LearningSettings()
@@ -41,11 +42,13 @@ class Config(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.format != FORMAT:
             raise ValueError(f"`format` is {self.format}, and this aerocell reads format {FORMAT}")
-        for address in filter(None, (self.listen, self.advertise, *self.mesh.peers)):
+        for address in filter(None, (self.listen, self.advertise, self.monitor, *self.mesh.peers)):
             if split_address(address)[1] > 65535:
                 raise ValueError(f"the port of {address} is above 65535")
         if is_wildcard(self.advertise or self.listen) and (self.advertise or not self.mesh.peers):
             raise ValueError("set `advertise` to an address at which peers can reach this aircraft")
+        if self.monitor and split_address(self.monitor)[1] == split_address(self.listen)[1]:
+            raise ValueError("`monitor` needs another port than `listen`")
         if len(set(self.roster)) != len(self.roster):
             raise ValueError("a name is repeated in `flight.roster` or `mesh.founders`")
 

@@ -1,69 +1,69 @@
 """Checks what the daemon needs, and gives the fix for each failure."""
 
 import asyncio
-import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from aerocell.control.preflight import Finding, Level, check_site
 from aerocell.control.site import Site
+from aerocell.daemon.board_checks import check_clock, check_disk, read_clock
 from aerocell.daemon.commander import inspect_setup
 from aerocell.daemon.config import Config, load_config
 from aerocell.daemon.host import check_listen
 from aerocell.daemon.links import make_link
-from aerocell.errors import UserError, describe_os_error, file_error
+from aerocell.daemon.trial import try_model
+from aerocell.errors import UserError, describe_os_error
 from aerocell.forces.policies import load_policy
 from aerocell.predictor.bundle import load_bundle
-from aerocell.predictor.predictor import Predictor
-from aerocell.rpc.findings import describe_finding
+from aerocell.predictor.session import require_provider
 from aerocell.rpc.operator import get_checklist, get_status
 from aerocell.rpc.transport import Dialler
 from aerocell.scenario import load_scenario
 from aerocell.tasks import monotonic_s
-from aerocell.trainer import Trainer
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import Role
 
-FREE_BYTES_MIN = 200 << 20
 AUTOPILOT_WAIT_S = 8.0
 
-
-def examine(path: Path) -> bool:
-    """Print one line a check, and return whether all passed."""
-    config = load_config(path)
-    checks: dict[str, Callable[[Config], str]] = {
-        "keys": _check_keys,
-        "scenario": _check_scenario,
-        "model": _check_model,
-        "state": _check_state,
-        "listen": _check_listen,
-        **{
-            f"peer {address}": partial(_check_peer, address=address)
-            for address in config.mesh.peers
-        },
-    }
-    print(f"ok    config: {path}")
-    passed = True
-    for finding in _findings(config, checks):
-        print(describe_finding(finding), flush=True)
-        passed &= finding.level is not Level.FAIL
-    return passed
+Check = Callable[[Config], str | Finding | Sequence[Finding]]
 
 
-def _findings(config: Config, checks: Mapping[str, Callable[[Config], str]]) -> Iterator[Finding]:
-    for subject, check in checks.items():
-        try:
-            yield Finding(Level.OK, subject, check(config))
-        except (UserError, OSError) as error:
-            yield _failure(subject, error)
+def examine(path: Path, *, offline: bool) -> Iterator[Finding]:
     try:
-        yield from asyncio.run(_preflight(config))
+        config = load_config(path)
     except (UserError, OSError) as error:
-        yield _failure("preflight", error)
+        yield _failure("config", error)
+        return
+    yield Finding(Level.OK, "config", str(path))
+    passed: set[str] = set()
+    # Each with the checks that it builds on, so that one fault is reported once.
+    checks: list[tuple[str, Check, set[str]]] = [
+        ("keys", _check_keys, set()),
+        ("roster", _check_roster, {"keys"}),
+        ("clock", _check_clock, {"keys"}),
+        ("disk", lambda config: check_disk(config.state), set()),
+        ("scenario", _check_scenario, set()),
+        ("provider", _check_provider, set()),
+        ("model", _check_model, {"provider", "scenario"}),
+    ]
+    if offline or config.autopilot is None:
+        checks.append(("site", _check_site, {"scenario"}))
+    if not offline:
+        checks += [("listen", _check_listen, {"keys"}), ("peers", _check_peers, {"keys"})]
+        if config.autopilot is not None:
+            checks.append(("preflight", lambda each: asyncio.run(_preflight(each)), {"scenario"}))
+    for subject, check, needs in checks:
+        if needs <= passed:
+            try:
+                found = check(config)
+            except (UserError, OSError) as error:
+                yield _failure(subject, error)
+                continue
+            passed.add(subject)
+            found = Finding(Level.OK, subject, found) if isinstance(found, str) else found
+            yield from [found] if isinstance(found, Finding) else found
 
 
 def _failure(subject: str, error: UserError | OSError) -> Finding:
@@ -71,18 +71,24 @@ def _failure(subject: str, error: UserError | OSError) -> Finding:
     return Finding(Level.FAIL, subject, error.cause, error.fix)
 
 
-async def _preflight(config: Config) -> Sequence[Finding]:
+def _survey(config: Config) -> Site:
     scenario = load_scenario(config.flight.scenario)
-    site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
-    if config.autopilot is None:
-        # With neither table it only learns, or flies in shadow mode, and that is no fault.
-        level = {} if config.site else {"level": Level.WARN}
-        return [replace(finding, **level) for finding in check_site(site)]
+    return Site.survey(scenario, config.flight.ground_amsl_m, config.site)
+
+
+def _check_site(config: Config) -> list[Finding]:
+    # With neither table it only learns, or flies in shadow mode, and that is no fault.
+    level = {} if config.site or config.autopilot else {"level": Level.WARN}
+    return [replace(finding, **level) for finding in check_site(_survey(config))]
+
+
+async def _preflight(config: Config) -> Sequence[Finding]:
+    site = _survey(config)
     try:
         check_listen(config.listen)
     except UserError:  # A running daemon owns the link, so it does the checking.
         return await get_checklist(_dialler(config), config.local_address)
-    link = make_link(config.autopilot, scenario)
+    link = make_link(config.autopilot, site.scenario)
     running, deadline_s = asyncio.create_task(link.run()), monotonic_s() + AUTOPILOT_WAIT_S
     try:
         while monotonic_s() < deadline_s:
@@ -95,13 +101,35 @@ async def _preflight(config: Config) -> Sequence[Finding]:
         running.cancel()
 
 
+def _credentials(config: Config) -> Credentials:
+    return Credentials.load(config.keys_folder, Role.AIRCRAFT)
+
+
 def _dialler(config: Config) -> Dialler:
-    return Dialler(Credentials.load(config.keys_folder, Role.AIRCRAFT))
+    return Dialler(_credentials(config))
 
 
 def _check_keys(config: Config) -> str:
-    credentials = Credentials.load(config.keys_folder, Role.AIRCRAFT)
+    credentials = _credentials(config)
     return f"{credentials.identity.name} of {credentials.authority.fleet_id}"
+
+
+def _check_roster(config: Config) -> Finding:
+    name = _credentials(config).identity.name
+    if name in config.roster:
+        text = f"{name} has pad {config.roster.index(name) + 1} of {len(config.roster)}"
+        return Finding(Level.OK, "roster", text)
+    fix = "it learns, and flies only once `aerocell fleet roster` names it"
+    return Finding(Level.WARN, "roster", f"{name} is not on the config's roster", fix)
+
+
+def _check_clock(config: Config) -> Finding:
+    return check_clock(_credentials(config).certificate, *read_clock())
+
+
+def _check_provider(config: Config) -> str:
+    require_provider(config.learning.provider)
+    return config.learning.provider
 
 
 def _check_scenario(config: Config) -> str:
@@ -111,8 +139,7 @@ def _check_scenario(config: Config) -> str:
 
 def _check_model(config: Config) -> str:
     bundle = load_bundle(config.learning.model)
-    Predictor(bundle, config.learning.provider)
-    Trainer(bundle, config.learning.provider)
+    try_model(bundle, config.learning.provider)
     if (scenario := load_scenario(config.flight.scenario)).load is not None:
         from aerocell.rounds.loads import Loads  # A daemon imports this module too.
 
@@ -121,32 +148,40 @@ def _check_model(config: Config) -> str:
     return f"{len(bundle.weights):,} weights on {config.learning.provider}"
 
 
-def _check_state(config: Config) -> str:
-    existing = next(each for each in (config.state, *config.state.parents) if each.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise file_error(
-            existing, "not a folder that this user can write", fix="change `state`, or its owner"
-        )
-    free_bytes = shutil.disk_usage(existing).free
-    if free_bytes < FREE_BYTES_MIN:
-        raise file_error(
-            existing, f"{free_bytes >> 20} MiB free", fix=f"free {FREE_BYTES_MIN >> 20} MiB"
-        )
-    return f"{config.state}, {free_bytes >> 20:,} MiB free"
-
-
 def _check_listen(config: Config) -> str:
     try:
         check_listen(config.listen)
     except UserError as error:
         try:
-            return (
-                f"in use by the running daemon, which {_check_peer(config, config.local_address)}"
-            )
+            name = asyncio.run(get_status(_dialler(config), config.local_address)).name
         except UserError:
             raise error from None
+        return f"in use by the running daemon, which answers as {name}"
+    if config.monitor:
+        check_listen(config.monitor, key="monitor")
     return f"{config.listen} is free"
 
 
-def _check_peer(config: Config, address: str) -> str:
-    return f"answers as {asyncio.run(get_status(_dialler(config), address)).name}"
+def _check_peers(config: Config) -> list[Finding]:
+    async def ask_all() -> list[Finding]:
+        return await asyncio.gather(*(_check_peer(config, each) for each in config.mesh.peers))
+
+    return asyncio.run(ask_all())
+
+
+async def _check_peer(config: Config, address: str) -> Finding:
+    subject = f"peer {address}"
+    try:
+        status = await get_status(_dialler(config), address)
+    except UserError as error:
+        if "resolving" in error.cause or "DNS" in error.cause:
+            fix = "put the name in DNS or /etc/hosts; mDNS is not used"
+            return Finding(Level.FAIL, subject, "the name does not resolve", fix)
+        return Finding(Level.FAIL, subject, error.cause.removeprefix(f"{address}: "), error.fix)
+    roster = tuple(status.flight.roster)
+    # An operator's roster replaces those of the configs, so then they may differ.
+    if roster and config.roster and roster != config.roster and not status.flight.roster_number:
+        text = f"{status.name} has another roster: {', '.join(roster)}"
+        fix = "give every aircraft the same `flight.roster`, or the same `mesh.founders`"
+        return Finding(Level.FAIL, subject, text, fix)
+    return Finding(Level.OK, subject, f"answers as {status.name}")

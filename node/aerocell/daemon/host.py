@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import fcntl
+import ipaddress
 import os
 import socket
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def lock_state(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def check_listen(address: str) -> None:
+def check_listen(address: str, key: str = "listen") -> None:
     """gRPC does not say why it cannot listen, so ask the system first."""
     try:
         family, _, _, _, place = socket.getaddrinfo(
@@ -39,9 +40,9 @@ def check_listen(address: str) -> None:
         socket.create_server(place, family=family).close()
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            fix = "stop the program that has it, or set `listen` to another port"
+            fix = f"stop the program that has it, or set `{key}` to another port"
             raise UserError(f"cannot listen on {address}: the port is in use", fix) from None
-        fix = "set `listen` to an address of this machine, and a port above 1023"
+        fix = f"set `{key}` to an address of this machine, and a port above 1023"
         raise UserError(f"cannot listen on {address}: {error.strerror}", fix) from None
 
 
@@ -51,6 +52,7 @@ async def find_own_address(config: Config) -> str | None:
         return config.advertise or config.listen
     loop, (own_host, port) = asyncio.get_running_loop(), split_address(config.listen)
     family = socket.AF_UNSPEC if ":" in own_host else socket.AF_INET
+    on_loopback = None
     for peer in config.mesh.peers:
         with contextlib.suppress(OSError, UnicodeError):
             # Connecting a UDP socket sends nothing, but picks the interface that leads there.
@@ -59,5 +61,9 @@ async def find_own_address(config: Config) -> str | None:
             )
             host = probe.get_extra_info("sockname")[0]
             probe.close()
-            return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    return None
+            address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            # Debian maps a board's own name to loopback, and that name may be among the peers.
+            if not ipaddress.ip_address(host).is_loopback:
+                return address
+            on_loopback = on_loopback or address
+    return on_loopback

@@ -2,10 +2,13 @@
 
 import atexit
 import contextlib
+import json
 import logging
+import os
 import queue
 import time
 from collections import Counter, defaultdict
+from datetime import datetime, timezone
 from logging.handlers import QueueHandler, QueueListener
 
 import grpc
@@ -16,6 +19,7 @@ from aerocell.tasks import Throttle
 LINES_PER_SECOND, LINES_BURST = 0.2, 10  # For each place in the code that logs.
 LINE_LENGTH_MAX = 1000
 LINES_QUEUED_MAX = 1000
+_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}  # Of syslog(3).
 
 
 class _LimitedHandler(QueueHandler):
@@ -48,10 +52,45 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not isinstance(error, DecodeError | grpc.aio.InternalError)
 
 
-def start_logging(level: str) -> None:
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created, timezone.utc)
+        return json.dumps(
+            {
+                "time": moment.isoformat(timespec="milliseconds"),
+                "level": record.levelname.lower(),
+                "logger": record.name,
+                "message": record.getMessage(),
+            }
+        )
+
+
+class _JournalFormatter(logging.Formatter):
+    """The journal adds the time, and reads each line's priority from its prefix."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        priority = _PRIORITIES.get(record.levelno, 3)
+        return "\n".join(f"<{priority}>{line}" for line in record.getMessage().splitlines())
+
+
+def _goes_to_journal() -> bool:
+    """The variable is inherited, so systemd.exec(5) asks for this comparison."""
+    stream = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+
+
+def _formatter(style: str) -> logging.Formatter:
+    if style == "json":
+        return _JsonFormatter()
+    if _goes_to_journal():
+        return _JournalFormatter()
+    return logging.Formatter("%(asctime)s %(levelname)s %(message)s")
+
+
+def start_logging(level: str, style: str = "text") -> None:
     lines = queue.Queue[logging.LogRecord](LINES_QUEUED_MAX)
     output = logging.StreamHandler()
-    output.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    output.setFormatter(_formatter(style))
     listener = QueueListener(lines, output)
     listener.start()
     atexit.register(listener.stop)

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +27,11 @@ from aerocell.daemon.payload_service import PayloadService
 from aerocell.daemon.peer_service import PeerService
 from aerocell.daemon.report_service import ReportService
 from aerocell.daemon.setpoint_service import SetpointService
+from aerocell.daemon.standard_services import add_standard_services
 from aerocell.daemon.status import gather_status
+from aerocell.daemon.supervisor import feed_watchdog, notify
 from aerocell.daemon.view_service import ViewService
+from aerocell.daemon.vitals import Vitals
 from aerocell.forces.policies import load_policy
 from aerocell.mesh.context import Context, Workers
 from aerocell.mesh.directory import Directory
@@ -106,11 +109,14 @@ class Daemon:
         self._log = FlightLog(config, context.name, site, disk, context.faults)
         self._control = ControlLoop(site, self._link, self._flight, latch, self._log)
         self._commander = Commander(site, self._link, self._flight, latch, self._control)
+        self._vitals = Vitals(self._node, self._control)
+        self._status = partial(gather_status, self._node, self._flight, self._control)
 
     async def run(self, *, exit_with_stdin: bool) -> None:
         stop = _stop_requested(exit_with_stdin)
         with lock_state(self._config.state):
             check_listen(self._config.listen)
+            monitors = self._monitors()
             self._copy_authority()
             server = self._make_server()
             await server.start()
@@ -125,6 +131,8 @@ class Daemon:
                     self._intake.keep_expiring(),
                     self._keep_address(),
                     *([self._forecasting.run()] if self._forecasting else []),
+                    feed_watchdog(self._vitals),
+                    *(run() for run in monitors),
                 )
             finally:
                 self._log.flush_later()
@@ -140,7 +148,6 @@ class Daemon:
     def _make_server(self) -> grpc.aio.Server:
         node, context = self._node, self._node.context
         gate, server = Gate(context), make_server()
-        status = partial(gather_status, node, self._flight, self._control)
         # The generated base classes describe handlers that yield. Ours write, to race other work.
         services: list[tuple[Callable[[Any, grpc.aio.Server], None], object]] = [
             (peer_pb2_grpc.add_PeerServicer_to_server, PeerService(node, gate)),
@@ -152,11 +159,11 @@ class Daemon:
             (payload_pb2_grpc.add_PayloadServicer_to_server, PayloadService(self._flight, gate)),
             (
                 operator_pb2_grpc.add_OperatorServicer_to_server,
-                OperatorService(node, status, self._commander, gate),
+                OperatorService(node, self._status, self._commander, gate),
             ),
             (
                 view_pb2_grpc.add_ViewsServicer_to_server,
-                ViewService(self._site, status, self._flight, self._control, gate),
+                ViewService(self._site, self._status, self._flight, self._control, gate),
             ),
         ]
         if self._forecasting is not None:
@@ -166,8 +173,20 @@ class Daemon:
             services.append((add_CellLoadServicer_to_server, LoadService(self._forecasting, gate)))
         for add, service in services:
             add(service, server)
+        names = [_service_name(add) for add, _ in services]
+        add_standard_services(server, names, self._vitals, gate)
         server.add_secure_port(self._config.listen, server_credentials(context.credentials))
         return server
+
+    def _monitors(self) -> list[Callable[[], Awaitable[None]]]:
+        if self._config.monitor is None:
+            return []
+        from aerocell.daemon.metrics import Metrics  # Other daemons are spared their memory.
+        from aerocell.daemon.monitor import Monitor
+
+        check_listen(self._config.monitor, key="monitor")
+        metrics = Metrics(self._status, self._control)
+        return [Monitor(self._config.monitor, self._vitals, metrics.render).run]
 
     def _hear(self, sender: str, beacon: bytes) -> None:
         self._flight.hear(sender, beacon)
@@ -196,8 +215,15 @@ class Daemon:
 
     async def _leave_when(self, stop: asyncio.Event) -> None:
         await stop.wait()
+        self._vitals.stopping = True
+        notify("STOPPING=1")
         await self._node.leave()
         await asyncio.sleep(FAREWELL_S)
+
+
+def _service_name(add: Callable[..., None]) -> str:
+    """Neither the server nor the generated code lists it."""
+    return "aerocell.v1." + add.__name__.removeprefix("add_").removesuffix("Servicer_to_server")
 
 
 def _stop_requested(exit_with_stdin: bool) -> asyncio.Event:

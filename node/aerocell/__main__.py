@@ -1,0 +1,3 @@
+from aerocell.cli import main
+
+main()
