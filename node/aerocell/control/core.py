@@ -19,6 +19,7 @@ from aerocell.guard.state import Setpoint, State
 PERIOD_S = 0.1
 FIX_AGE_S_MAX = 1.0
 STUCK_AFTER_S, STUCK_WITHIN_M = 10.0, 2.0
+LAGGING_AFTER_S, CAUGHT_UP_AFTER_S = 10.0, 3.0
 LEASHES_MAX = 3  # Wind cannot put the aircraft this far from its target. A false position can.
 
 
@@ -39,6 +40,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     target: Target | None = None
     moved_s: float = 0.0
     moved_to_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    held_back_s: tuple[float, float] = (0.0, 0.0)  # First and last, of the present spell.
 
 
 class Inputs(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +57,7 @@ class Decision(Struct, frozen=True, omit_defaults=True):
     goal: Setpoint | None = None  # The guard's, also when it is not flown.
     refusal: str = ""  # Of the order.
     stuck: bool = False
+    lagging: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ def decide(site: Site, memory: Memory, inputs: Inputs, guide: Guide) -> tuple[Me
     action = _action(latch, reading, goal)
     target = None if action is Action.NONE else memory.target
     memory = replace(memory, latch=latch, decided_s=now_s, target=target)
+    first_s, last_s = memory.held_back_s
     return memory, Decision(
         latch.stage,
         action,
@@ -103,6 +107,7 @@ def decide(site: Site, memory: Memory, inputs: Inputs, guide: Guide) -> tuple[Me
         goal,
         refusal,
         stuck=action is Action.GO and now_s - memory.moved_s > STUCK_AFTER_S,
+        lagging=action is Action.GO and last_s - first_s > LAGGING_AFTER_S,
     )
 
 
@@ -162,7 +167,12 @@ def _advance(
         goal.hold is not None or latch.stage in (Stage.ENGAGING, Stage.HOLDING)
     ):
         memory = replace(memory, moved_s=now_s, moved_to_m=here_m)
-    return replace(memory, target=target)
+    first_s, last_s = memory.held_back_s
+    if now_s - last_s > CAUGHT_UP_AFTER_S:
+        first_s = last_s = now_s if target.held_back else 0.0
+    return replace(
+        memory, target=target, held_back_s=(first_s, now_s if target.held_back else last_s)
+    )
 
 
 def _action(latch: Latch, reading: Reading, goal: Setpoint | None) -> Action:

@@ -25,6 +25,8 @@ def warnings_of(reading: Reading, decision: Decision) -> Iterator[str]:
         yield "the battery's charge is unknown, which counts as empty"
     if decision.stuck:
         yield "the aircraft is not following its target; check the autopilot's fence"
+    elif decision.lagging:
+        yield "it is slower than the scenario's speed, so the way home may cost more than planned"
 
 
 class Notices:

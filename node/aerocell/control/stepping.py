@@ -27,6 +27,7 @@ class Pace(Struct, frozen=True):
 class Target(Struct, frozen=True):
     point_m: tuple[float, float, float]
     speed_m_s: float = 0.0
+    held_back: bool = False  # By the leash.
 
 
 def lead_s(here_m: Point, point_m: Point, goal: Setpoint) -> float:
@@ -52,5 +53,5 @@ def step(
     share = min(speed_m_s * seconds / left_m, 1.0)
     east_m, north_m, height_m = point_m = between(target.point_m, goal.position_m, share)
     if lead_s(here_m, point_m, goal) > max(pace.leash_s, lead_s(here_m, target.point_m, goal)):
-        return Target(target.point_m, slower_m_s)
+        return Target(target.point_m, slower_m_s, held_back=True)
     return Target((east_m, north_m, height_m), speed_m_s)

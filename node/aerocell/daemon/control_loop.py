@@ -100,7 +100,8 @@ class ControlLoop:
         self._setpoints += decision.goal is not None
         self.periods += 1
         self.periods_late += late_s > PERIOD_S
-        self._warnings = (*warnings_of(inputs.reading, decision), *self._flight.warnings())
+        fleet_warnings = self._flight.warnings(steers=decision.stage not in HANDS_OFF)
+        self._warnings = (*warnings_of(inputs.reading, decision), *fleet_warnings)
         if answer is not None:
             answer.set_result(decision)
         self.decided.notify()

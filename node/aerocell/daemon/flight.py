@@ -87,18 +87,19 @@ class Flight:
             return "its battery would not last a guarded way home; the pilot must land it"
         return ""
 
-    def warnings(self) -> list[str]:
+    def warnings(self, *, steers: bool) -> list[str]:
         """Each is fixed text, so that the pilot is told once."""
         core, reading = self._flying_core(), self._fresh_reading()
         if core is None or reading is None:
             return []
         status = core.status(reading.time_s)
+        outcome = "it is coming down where it is" if steers else "the pilot must land it"
         applies = {
             "most of the fleet is not heard; it keeps to the route it has": (
                 2 * (len(status.peers_heard) + 1) <= len(self._roster)
             ),
             "the planner is failing; it keeps to the route it has": self._planner_failed,
-            "no way home is free: it is coming down where it is": (
+            f"low energy, and no way home is granted: {outcome}": (
                 status.phase is Phase.LEAVING and not status.has_way_home
             ),
         }

@@ -86,6 +86,13 @@ class _Rules:
         # Parameters are 32-bit floats.
         return self.rule(name, lambda v: v >= least * (1 - 1e-6), f"set {shown:g} or more: {why}")
 
+    def top_speed(self, name: str, speed: float) -> Finding:
+        """A gust can leave the aircraft behind its target, and it then catches up at this speed."""
+        finding = self.at_least(name, speed, _ENERGY)
+        fix = f"set {speed / self._own(name)[1]:g}: only this is a hard limit on speed"
+        near = self.rule(name, lambda value: value <= 1.1 * speed, fix, Level.WARN)
+        return near if finding.level is Level.OK else finding
+
     def bits_clear(self, name: str, mask: int, why: str, level: Level = Level.FAIL) -> Finding:
         bits = ", ".join(str(bit) for bit in range(32) if mask >> bit & 1)
         return self.rule(name, lambda v: not int(v) & mask, f"clear bit {bits}: {why}", level)
@@ -125,9 +132,9 @@ def check_autopilot(
         return_name, return_scale = "RTL_ALT", 100
     else:
         findings = list(_check_px4(rules, site, system_id))
-        # Its speed is a gain times the distance to the target.
+        # Its speed is a gain times the distance to the target, so slack becomes excess speed.
         trail_s = 1 / min(_positive(rules["MPC_XY_P"]), _positive(rules["MPC_Z_P"]))
-        pace = Pace(min(trail_s + 1, LEASH_S_MAX), PX4_ACCELERATION_M_S2)
+        pace = Pace(min(trail_s + 0.4, LEASH_S_MAX), PX4_ACCELERATION_M_S2)
         fence, margin_m = ("GF_MAX_HOR_DIST", "GF_MAX_VER_DIST"), 0.0
         return_name, return_scale = "RTL_RETURN_ALT", 1
     stop_m = fleet.speed_m_s * pace.leash_s
@@ -176,7 +183,7 @@ def _check_arducopter(rules: _Rules, site: Site, system_id: int) -> Iterator[Fin
     yield rules.rule("SYSID_MYGCS", lambda value: value != system_id, fix)
     yield rules.bits_clear("GUID_OPTIONS", 0b111_0000, "they change how a target is flown")
     yield rules.bits_clear("FLTMODE_GCSBLOCK", 1 << 4, "it blocks GUIDED")
-    yield rules.at_least("WPNAV_SPEED", 100 * fleet.speed_m_s, _ENERGY)
+    yield rules.top_speed("WPNAV_SPEED", 100 * fleet.speed_m_s)
     yield rules.at_least("WPNAV_SPEED_UP", 100 * fleet.climb_m_s, _ENERGY)
     yield rules.at_least("WPNAV_SPEED_DN", 100 * fleet.climb_m_s, _ENERGY)
     yield rules.at_least("WPNAV_ACCEL", 100 * fleet.speed_m_s / trail_s_max, _LEASH)
@@ -201,7 +208,7 @@ def _check_px4(rules: _Rules, site: Site, system_id: int) -> Iterator[Finding]:
     fleet, battery = site.scenario.fleet, site.scenario.battery
     yield rules.one_of("MAV_SYS_ID", {system_id: "`autopilot.system_id`"}, "they must match")
     yield rules.one_of("MAV_FWDEXTSP", {1: "on"}, "setpoints are dropped without it")
-    yield rules.at_least("MPC_XY_VEL_MAX", fleet.speed_m_s, _ENERGY)
+    yield rules.top_speed("MPC_XY_VEL_MAX", fleet.speed_m_s)
     yield rules.at_least("MPC_Z_VEL_MAX_UP", fleet.climb_m_s, _ENERGY)
     yield rules.at_least("MPC_Z_VEL_MAX_DN", fleet.climb_m_s, _ENERGY)
     yield rules.at_least("MPC_XY_P", 0.2, _LEASH)

@@ -42,6 +42,8 @@ MODE_TRIES, MODE_RETRY_S = 3, 1.0
 PRIMING_S = 0.3  # PX4 refuses to follow setpoints that are not flowing already.
 TEXT_BYTES, TEXT_CHUNKS_MAX, TEXTS_QUEUED_MAX, TEXT_PERIOD_S = 50, 3, 8, 0.5
 
+# PX4 has no such report, and keeps its heartbeat at 1 Hz.
+_ARDUCOPTER_ONLY = (dialect.MAVLINK_MSG_ID_EKF_STATUS_REPORT, dialect.MAVLINK_MSG_ID_HEARTBEAT)
 _MODE_OF = {Action.ENGAGE: Mode.FOLLOWING, Action.LAND: Mode.LANDING}
 _REFUSALS = (dialect.MAV_RESULT_DENIED, dialect.MAV_RESULT_UNSUPPORTED, dialect.MAV_RESULT_FAILED)
 
@@ -172,7 +174,7 @@ class Session:
         elif self.vehicle.latest("HOME_POSITION", now_s - 3 * RATE_WINDOW_S) is None:
             slow.append(dialect.MAVLINK_MSG_ID_HOME_POSITION)
         if self.vehicle.autopilot not in (None, ARDUCOPTER):
-            slow = [each for each in slow if each != dialect.MAVLINK_MSG_ID_EKF_STATUS_REPORT]
+            slow = [each for each in slow if each not in _ARDUCOPTER_ONLY]
         self._counts.clear()
         self._counted_s = now_s
         return [

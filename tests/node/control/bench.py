@@ -30,7 +30,7 @@ class Bench:
         policy = Policy("test", lambda view: Decision(self.goal_m), looks_ahead=False)
         self.core = FlightCore("uav-1", site.scenario, ["uav-1"], policy)
         self._no_fixes = TrackStore(TrackLimits(), site.scenario.frame).snapshot(0)
-        self.records = []
+        self.records, self.top_m_s = [], 20.0
         self.tick()
 
     def set_mode(self, mode, name=None):
@@ -85,5 +85,6 @@ class Bench:
             step_m[2] = -PERIOD_S
         elif self.obeys and self.reading.mode is Mode.FOLLOWING and self.decision.target:
             step_m = (self.site.to_metres(self.decision.target) - self.at_m) * PERIOD_S
+            step_m *= min(1, self.top_m_s * PERIOD_S / max(np.linalg.norm(step_m), 1e-9))
         self.at_m, self.speed_m_s = self.at_m + step_m, np.linalg.norm(step_m) / PERIOD_S
         self.at_m[2] = max(self.at_m[2], self.pad_m[2])

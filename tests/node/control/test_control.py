@@ -150,6 +150,13 @@ def test_an_aircraft_that_does_not_follow_raises_an_alarm(flying):
     assert math.dist(flying.site.to_metres(stuck.target), flying.at_m) <= 15 * PACE.leash_s
 
 
+def test_an_aircraft_that_cannot_keep_the_speed_is_warned_of(flying):
+    assert not any(each.lagging for each in flying.run(12))
+    flying.top_m_s = 11
+    assert not flying.until(lambda now: now.lagging, seconds=20).stuck
+    flying.until(lambda now: not now.lagging, seconds=30)
+
+
 def test_low_energy_ends_a_hold_but_a_later_hold_stands(flying):
     flying.order("hold")
     flying.until(lambda _: flying.speed_m_s < 0.01)

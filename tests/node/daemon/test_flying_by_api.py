@@ -210,3 +210,21 @@ def test_without_an_autopilot_mavlink_is_not_loaded(fleet):
     mapped = [each.path for each in psutil.Process(fleet.processes["uav-1"].pid).memory_maps()]
     assert any("onnxruntime" in path for path in mapped)
     assert not any("fastcrc" in path for path in mapped)  # pymavlink's one compiled part.
+
+
+def test_a_failing_planner_and_a_silent_fleet_are_warned_of_and_move_nothing(tmp_path):
+    async def story(stack):
+        await stack.take_over()
+        while len(warnings := (await asyncio.to_thread(fleet.control)).warnings) < 2:
+            target = (await stack.until(Setpoint.ACTION_GO)).target
+            assert (target.latitude_deg, target.altitude_amsl_m) == pytest.approx(
+                astuple(fleet.above_pad(30))[::2], abs=1e-6
+            )
+        assert "most of the fleet is not heard" in warnings[0]
+        assert "the planner is failing" in warnings[1]
+
+    with Airfield(tmp_path, aircraft=3) as fleet:
+        fleet.aim("nowhere", 0)
+        fleet.start("uav-1")
+        fleet.until_stage("shadow")
+        fly(fleet, story)

@@ -1,6 +1,7 @@
 """What a user sees when something is wrong before the daemon can run."""
 
 import json
+import os
 import socket
 import sqlite3
 from contextlib import closing
@@ -91,3 +92,11 @@ def test_a_running_daemon_guards_its_folder_and_answers_status(fleet, config):
     )
     assert "leader uav-1" in aerocelld("status", "--config", config).stdout
     assert "answers as uav-1" in aerocelld("doctor", "--config", config).stdout
+
+
+def test_an_autopilot_without_the_mavlink_extra(fleet, tmp_path, monkeypatch):
+    (tmp_path / "pymavlink.py").write_text("raise ModuleNotFoundError(name='pymavlink')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    aerocelld("doctor", "--config", fleet.configure("uav-1"))
+    autopilot = {"link": f"serial://{tmp_path}/tty:57600", "system_id": 1}
+    assert 'pip install ".[mavlink]"' in refusal(fleet.configure("uav-1", autopilot=autopilot))

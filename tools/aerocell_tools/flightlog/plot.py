@@ -26,7 +26,7 @@ _COLOURS = {
     Stage.HOLDING: "#e69f00",
     Stage.RETURNING: "#56b4e9",
     Stage.LANDING: "#cc79a7",
-    Stage.LATCHED: "#d55e00",
+    Stage.LATCHED: "#c00000",
 }
 _STAGES = list(_COLOURS)
 _NOWHERE = (math.nan,) * 3
