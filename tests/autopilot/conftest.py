@@ -1,0 +1,82 @@
+import os
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.airfield import Airfield
+from tests.autopilot.cable import Cable
+from tests.autopilot.simulators import ArduCopter, Px4
+from tests.daemons import until
+
+VARIABLES = {ArduCopter: "AEROCELL_ARDUCOPTER", Px4: "AEROCELL_PX4"}
+
+
+def parameters(kind, return_m):
+    """What docs/first-flight.md asks for. The top speed is high, so that ours is what binds."""
+    if kind is ArduCopter:
+        return {
+            **{"WPNAV_SPEED": 2000, "WPNAV_SPEED_UP": 300, "WPNAV_SPEED_DN": 300},
+            **{"FENCE_ENABLE": 1, "FENCE_RADIUS": 1500, "FENCE_ALT_MAX": 170},
+            **{"BATT_FS_LOW_ACT": 2, "BATT_FS_CRT_ACT": 1, "FS_GCS_ENABLE": 1},
+            **{"RTL_ALT": 100 * return_m},
+        }
+    return {
+        **{"MPC_XY_VEL_MAX": 20, "MPC_Z_VEL_MAX_DN": 3, "COM_OBL_RC_ACT": 5, "COM_RC_OVERRIDE": 3},
+        **{"GF_MAX_HOR_DIST": 1500, "GF_MAX_VER_DIST": 170, "COM_LOW_BAT_ACT": 3},
+        **{"NAV_DLL_ACT": 2, "RTL_RETURN_ALT": return_m},
+    }
+
+
+class Aircraft:
+    def __init__(self, fleet, name, simulator, cable):
+        self.fleet, self.name, self.simulator, self.cable = fleet, name, simulator, cable
+        self.tables = {"autopilot": {"link": cable.link, "system_id": simulator.system_id}}
+
+    def start_daemon(self):
+        self.fleet.start(self.name, **self.tables)
+
+    def control(self):
+        return self.fleet.control(self.name)
+
+    def until_located(self):
+        until(lambda: self.control().HasField("goal"), 240)
+
+    def order(self, word):
+        answer = self.fleet.command(word, self.name)
+        assert answer.obeyed, answer
+        return answer
+
+
+@pytest.fixture(scope="module", params=VARIABLES, ids=lambda kind: kind.name)
+def airfield(request, tmp_path_factory):
+    """Call it for a context that holds aircraft on their pads, each with its cable."""
+    kind, variable = request.param, VARIABLES[request.param]
+    if not (binary := os.environ.get(variable)):
+        pytest.skip(f"{variable} names no {kind.name} simulator")
+    assert Path(binary).is_file(), f"{variable} is {binary}, which is not a file"
+
+    @contextmanager
+    def open_airfield(*, set_up=True, **scenario):
+        with ExitStack() as stack:
+            fleet = stack.enter_context(Airfield(tmp_path_factory.mktemp(kind.name), **scenario))
+            aircraft = []
+            for index, name in enumerate(fleet.founders):
+                return_m = fleet.site.scenario.fleet.height_m + 10 * (index + 1)
+                values = parameters(kind, return_m) if set_up else {}
+                folder = fleet.folder / f"{name}-simulator"
+                simulator = stack.enter_context(
+                    kind(Path(binary).absolute(), folder, fleet.site, index, values)
+                )
+                aircraft.append(
+                    Aircraft(fleet, name, simulator, stack.enter_context(Cable(simulator)))
+                )
+            yield aircraft
+
+    return open_airfield
+
+
+@pytest.fixture
+def report(request):
+    """Shown by `pytest -s`, for docs/figures/autopilots.md."""
+    return lambda text: print(f"\n{request.node.name}: {text}", flush=True)
