@@ -21,7 +21,7 @@ LOCAL_CELLS_MAX = 4096  # Each has 1,675 weights, and a bundle's size is limited
 
 def design_for(task: Load) -> Design:
     if not task.is_local:
-        return Design(Model(seasonal, losses.pinball), batch_rows=256, onboard_rates={"": 1e-4})
+        return Design(Model(seasonal, losses.pinball), batch_rows=256, onboard_rates={"": 2e-5})
     # The paper does not train the autoencoders further once the LSTM reads them.
     model = Model(Published(local_cells(task)), losses.share_cross_entropy)
     return Design(model, onboard_rates={"": 0.0, "lstm": 1e-4})

@@ -174,12 +174,15 @@ def test_refusals(folder, aerocell, monkeypatch, words, cause):
 @pytest.mark.parametrize(
     ("city", "hours", "error_max"), [("nanjing", 96, 0.064), ("milan", 48, 0.110)]
 )
-def test_real_cities(shared, city, hours, error_max):
+@pytest.mark.parametrize("trains", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_real_cities(shared, city, hours, error_max, trains):
     history = read_load(shared / f"data/load/{city}.csv.gz").history
     first = len(history) - hours
-    trained = train_further(load_bundle("starter-load"), history.before(first), Budget())
+    bundle = load_bundle("starter-load")
+    if trains:
+        bundle = train_further(bundle, history.before(first), Budget()).bundle
     forecast, actual = (
-        backtest(Forecaster(trained.bundle), history, first, 1),
+        backtest(Forecaster(bundle), history, first, 1),
         history.by_cell[first:],
     )
     assert score(forecast.load, actual, actual.max(0)).mae_over_mean <= error_max

@@ -50,8 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({**msgspec.to_builtins(manifest), **facts})
         return
     task = msgspec.to_builtins(manifest.task)
+    given = {key: value for key, value in task.items() if value not in (None, (), [])}
     heading = {"name": manifest.name, "format": manifest.format, "batch_rows": manifest.batch_rows}
-    for key, value in {**heading, **facts, **task, **manifest.notes}.items():
+    for key, value in {**heading, **given, **facts, **manifest.notes}.items():
         shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
         results.print(f"{key:22}{shown}", soft_wrap=True)
     rows = [

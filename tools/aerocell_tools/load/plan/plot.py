@@ -25,6 +25,10 @@ def plot_day(path: Path, day: Day) -> None:
     )
     col, row = (day.stations_m[day.peak] / day.place.cell_m - 0.5).T
     where.plot(col, row, "^", color="C0", mec="white", ms=9)
+    spots, counts = np.unique(np.column_stack([col, row]).round(1), axis=0, return_counts=True)
+    for (x, y), count in zip(spots[counts > 1], counts[counts > 1], strict=True):
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        where.annotate(str(count), (x, y), (-16, 6), textcoords="offset points", bbox=box)
     where.set_title(f"Hotspots, and the {len(col)} aircraft of {clocks[day.peak]}")
     hours = np.arange(len(clocks))
     if day.aircraft_high:
