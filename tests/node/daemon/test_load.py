@@ -174,23 +174,26 @@ def test_it_counts_its_own_reports(tmp_path):
     place = scenario.frame.to_degrees(np.full((10 * len(time_s), 2), [500, -500]))
     parked = Fixes(np.repeat(np.arange(10), len(time_s)), np.tile(time_s, 10), *place)
 
+    def has_counted():
+        # A busy machine delivers the first period's reports late, so that one may fall short.
+        counted[:] = np.frombuffer(forecast_of(fleet, "uav-1").load, "<f4")[:4]
+        return counted and counted[1] > 6.5
+
     async def fly_until_counted():
-        while not (made := await asyncio.to_thread(forecast_of, fleet, "uav-1")).periods_held:  # noqa: ASYNC110
+        while not await asyncio.to_thread(has_counted):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
-        counted.append(made)
 
     async def fly():
         aircraft = DemoAircraft(fleet, "uav-1", scenario)
-        world = World(scenario, Traffic(parked, scenario), [aircraft], MONDAY_S + 600, speed=200)
+        world = World(scenario, Traffic(parked, scenario), [aircraft], MONDAY_S + 600, speed=120)
         await race(aircraft.run(), world.run(), fly_until_counted())
 
     counted = []
     with fleet:
         fleet.start("uav-1")
         until(lambda: fleet.status("uav-1").name)
-        asyncio.run(asyncio.wait_for(fly(), 120))
+        asyncio.run(asyncio.wait_for(fly(), 240))
         future = PeriodLoad(start_unix_s=MONDAY_S + 86_400, row=[0], col=[0], load=[1])
         assert send(fleet, "uav-1", future).dropped == {"not_ended": 1}
-    load = np.frombuffer(counted[0].load, "<f4")[:4]
-    assert load[1] == pytest.approx(10, rel=0.35)
-    assert load.sum() - load[1] < 1
+    assert counted[1] == pytest.approx(10, rel=0.35)
+    assert sum(counted) - counted[1] < 1

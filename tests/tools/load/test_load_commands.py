@@ -11,6 +11,7 @@ from aerocell.load.clock import Clock
 from aerocell.load.forecaster import Forecaster
 from aerocell.predictor.bundle import load_bundle
 from aerocell_tools.load.backtest import backtest
+from aerocell_tools.load.baselines import arima
 from aerocell_tools.load.read import read_load
 from aerocell_tools.load.scoring import coverage, score
 from aerocell_tools.load.training import Budget, train_further
@@ -187,3 +188,12 @@ def test_real_cities(shared, city, hours, error_max, trains):
     )
     assert score(forecast.load, actual, actual.max(0)).mae_over_mean <= error_max
     assert 0.75 <= coverage(forecast, actual) <= 0.85
+    busy = np.flatnonzero((actual > 0).any(0) & (history.by_cell[:first] > 0).any(0))
+    cells = np.sort(np.random.default_rng(0).permutation(busy)[:15])
+    theirs = np.column_stack([arima(history.by_cell[:, cell], first, 1) for cell in cells])
+    ours, arimas = (
+        np.abs(each - actual[:, cells]).mean() / actual[:, cells].mean()
+        for each in (forecast.load[:, cells], theirs)
+    )
+    print(f"{city}, 15 cells: {ours:.4f}, and ARIMA {arimas:.4f}")
+    assert ours <= 0.7 * arimas
