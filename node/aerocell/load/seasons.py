@@ -6,6 +6,7 @@ Every input is a ratio, so one model suits any grid, unit and city.
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from aerocell.arrays import Floats32
 from aerocell.load.clock import DAY_S, weekday
@@ -172,7 +173,7 @@ class Seasons:
         around = [_box_sums(grids, reach).reshape(load.shape) for reach in REACHES]
         return [load, *around, load.sum(1, keepdims=True, dtype=np.float64).astype(np.float32)]
 
-    def _table(self, columns: list[Floats32 | float]) -> Floats32:
+    def _table(self, columns: list[ArrayLike]) -> Floats32:
         table = np.empty((len(columns), len(self.scale)), np.float32)
         for row, column in zip(table, columns, strict=True):
             row[:] = column
