@@ -19,6 +19,7 @@ COMMANDS = {
     "plan": "find tomorrow's hotspots, and the aircraft that they need",
     "model": "train, export, evaluate and inspect models",
     "fleet": "make keys and certificates, and command a running fleet",
+    "bundle": "build the offline install bundle for a board",
     "ledger": "show, verify and export an aircraft's ledger",
     "flightlog": "replay an aircraft's flight log, and plot it",
     "stress": "put the mesh through simulated faults, and through liars",

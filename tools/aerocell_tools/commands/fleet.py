@@ -2,22 +2,34 @@
 
 import argparse
 import asyncio
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from textwrap import indent
 
 from aerocell.errors import UserError
+from aerocell.mesh.settings import AIRCRAFT_MAX
 from aerocell.predictor.bundle import load_bundle
 from aerocell.rpc.display import as_json, printable
 from aerocell.rpc.findings import describe_finding, from_wire
+from aerocell.storage import write_atomically
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import Role
 from aerocell.wire.operator_pb2 import CommandRequest, Status
-from aerocell_tools.fleet.issuer import Issuer
+from aerocell_tools.fleet.issuer import Issuer, read_request
 from aerocell_tools.fleet.orders import Operator
 from aerocell_tools.fleet.overview import notes, overview
-from aerocell_tools.options import add_json_option, address, print_json
+from aerocell_tools.fleet.plan import (
+    DEFAULT_ADDRESS,
+    PLAN_FILE,
+    PLAN_FOLDER,
+    Choices,
+    draft_plan,
+    files_for,
+)
+from aerocell_tools.options import add_json_option, address, print_json, within
 from aerocell_tools.terminal import results
 
 Handler = Callable[[argparse.Namespace], None]
@@ -51,8 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.set_defaults(handler=handler)
         return action
 
-    offline("init", "make a fleet's authority", _init).add_argument("--name", default="fleet")
-    add = offline("add", "certify a request from `aerocelld keygen`", _add)
+    init = offline("init", "make a fleet's authority and, from a scenario, its plan", _init)
+    init.add_argument("--name", default="fleet")
+    _add_plan_options(init)
+    add = offline("add", "certify a request, and write an aircraft's config beside it", _add)
     add.add_argument("request", type=Path)
     add.add_argument("--role", choices=[role.value for role in Role], default=Role.AIRCRAFT.value)
     offline("list", "list the keys that have been certified", _list)
@@ -88,15 +102,65 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.handler(arguments)
 
 
+def _add_plan_options(parser: argparse.ArgumentParser) -> None:
+    plan = parser.add_argument_group("the plan, from which `add` writes each aircraft's config")
+    amsl = within(float, -500, 9000)
+    plan.add_argument("--scenario", help="a shipped name or a file")
+    plan.add_argument("--ground-amsl-m", type=amsl, metavar="M", help="needed with --scenario")
+    plan.add_argument(
+        "--aircraft",
+        type=within(int, 1, AIRCRAFT_MAX),
+        metavar="N",
+        help="on station, besides any relief; default: the scenario's",
+    )
+    plan.add_argument(
+        "--address",
+        metavar="PATTERN",
+        help=f"each aircraft's, with {{name}} or {{number}} in it; default: {DEFAULT_ADDRESS}",
+    )
+    plan.add_argument("--autopilot", metavar="LINK", help="such as serial:///dev/ttyAMA0:921600")
+    plan.add_argument(
+        "--ground-range-m",
+        type=amsl,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="of the ground inside the fence, AMSL; without it, aircraft stay in shadow mode",
+    )
+    plan.add_argument(
+        "--clearance-m", type=within(float, 10, 3000), metavar="M", help="over the highest ground"
+    )
+    plan.add_argument("--monitor", type=address, metavar="HOST:PORT", help="serve metrics there")
+
+
 def _init(arguments: argparse.Namespace) -> None:
-    issuer = Issuer.create(arguments.authority, arguments.name)
+    with tempfile.TemporaryDirectory() as draft:  # So that a bad plan leaves no authority behind.
+        names = _draft_plan(arguments, Path(draft))
+        issuer = Issuer.create(arguments.authority, arguments.name)
+        if names:
+            shutil.copytree(draft, issuer.folder / PLAN_FOLDER, dirs_exist_ok=True)
     print(f"Made the authority of {issuer.authority.fleet_id}. Keep {issuer.folder} offline.")
+    if names:
+        print(f"{issuer.folder / PLAN_FOLDER / PLAN_FILE} plans for {', '.join(names)}.")
+
+
+def _draft_plan(arguments: argparse.Namespace, folder: Path) -> list[str]:
+    choices = Choices(*(getattr(arguments, field) for field in Choices._fields))
+    return draft_plan(folder, choices) if any(each is not None for each in choices) else []
 
 
 def _add(arguments: argparse.Namespace) -> None:
-    member = Issuer(arguments.authority).certify(arguments.request, Role(arguments.role))
+    issuer, role = Issuer(arguments.authority), Role(arguments.role)
+    plan, folder, files = issuer.folder / PLAN_FOLDER, arguments.request.parent, {}
+    if role is Role.AIRCRAFT and plan.exists():
+        files = files_for(plan, read_request(arguments.request)[0])
+    member = issuer.certify(arguments.request, role)
+    for name, content in files.items():
+        write_atomically(folder / name, content, mode=0o644)
     print(f"Certified {member.name} as {member.role.value}, with key {member.key_id}.")
-    print(f"Put certificate.pem and authority.pem from {arguments.request.parent} beside its key.")
+    if files:
+        print(f"Its certificate and config are in {folder}. Take that folder back to it.")
+    else:
+        print(f"Put certificate.pem and authority.pem from {folder} beside its key.")
 
 
 def _list(arguments: argparse.Namespace) -> None:

@@ -60,7 +60,7 @@ class Issuer:
 
     def certify(self, request_path: Path, role: Role) -> Identity:
         """Writes the certificate, and the authority's, beside the request."""
-        name, key = _read_request(request_path)
+        name, key = read_request(request_path)
         for earlier in self.issued():
             if earlier.key_id == key_id_of(key) and earlier.role is not role:
                 cause = f"its key is already certified as {earlier.role.value}"
@@ -96,7 +96,8 @@ class Issuer:
         path = self.folder / ISSUED_FILE
         try:
             found = x509.load_pem_x509_certificates(path.read_bytes()) if path.exists() else []
-            return [self.authority.identify(each.public_bytes(Encoding.DER)) for each in found]
+            members = (self.authority.identify(each.public_bytes(Encoding.DER)) for each in found)
+            return list(dict.fromkeys(members))  # A key is certified again with each new config.
         except ValueError:
             fix = "restore it from a backup, or delete it to start a new list"
             raise file_error(path, "the list of certificates is damaged", fix=fix) from None
@@ -149,7 +150,7 @@ def _builder(
     )
 
 
-def _read_request(path: Path) -> tuple[str, ec.EllipticCurvePublicKey]:
+def read_request(path: Path) -> tuple[str, ec.EllipticCurvePublicKey]:
     fix = "use the request.pem that `aerocelld keygen` made"
     try:
         request = x509.load_pem_x509_csr(path.read_bytes())

@@ -1,0 +1,33 @@
+"""`aerocell bundle`: builds the offline install bundle for one kind of board."""
+
+import argparse
+from pathlib import Path
+
+from aerocell_tools.fleet.install_bundle import BOARDS, build_bundle
+from aerocell_tools.terminal import messages
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    boards = (f"{name} ({each.system}, Python {each.python})" for name, each in BOARDS.items())
+    parser.add_argument("board", choices=BOARDS, metavar="BOARD", help="; ".join(boards))
+    parser.add_argument("--machine", choices=["aarch64", "x86_64"], default="aarch64")
+    parser.add_argument("--out", type=Path, default=Path("dist"), help="default: %(default)s")
+    parser.add_argument("--checkout", type=Path, default=Path(), help="default: this folder")
+    parser.add_argument(
+        "--versions",
+        type=Path,
+        metavar="FILE",
+        help="pin libraries, as an earlier bundle's versions.txt does; default: the newest",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    with messages.status(f"gathering packages for {BOARDS[arguments.board].system}"):
+        archive = build_bundle(
+            arguments.checkout,
+            arguments.board,
+            arguments.machine,
+            arguments.out,
+            arguments.versions,
+        )
+    print(archive)
