@@ -190,11 +190,12 @@ def test_measurements_replace_the_model_and_each_display_says_so(fleet, aerocell
     with example(fleet, "report_client.py", Role.REPORTER, *place) as client:
         assert client.stdout.read() == "accepted 1, dropped {}\nchannel 0\n"
     config = fleet.folder / "uav-1/aerocell.toml"
-    asyncio.run(exchange(attached=3, sinr_db=[20, 10]))
-    assert (
-        "3 attached, median SINR 15.0 dB (measured)"
-        in aerocelld("status", "--config", config).stdout
-    )
+
+    def shown_after_a_measurement():  # On a busy machine, one may expire before it is shown.
+        asyncio.run(exchange(attached=3, sinr_db=[20, 10]))
+        return aerocelld("status", "--config", config).stdout
+
+    until(lambda: "3 attached, median SINR 15.0 dB (measured)" in shown_after_a_measurement())
     for wrong in ({"attached": 1, "sinr_db": [math.nan]}, {"sinr_db": [3]}, {"attached": 10_001}):
         with pytest.raises(grpc.aio.AioRpcError, match="must be from"):
             asyncio.run(exchange(**wrong))
