@@ -131,7 +131,8 @@ def _question(site: Site, memory: Memory, latch: Latch, reading: Reading, state:
     if latch.pace is not None:
         ahead_s = latch.pace.reach_s(site.scenario.fleet.speed_m_s)
     home_m = None if reading.airborne else state.position_m[:2]
-    if reading.airborne and reading.home is not None:
+    # A ground station can move home in flight, to where no route may go. The last one then stands.
+    if reading.airborne and reading.home is not None and site.allows(reading.home):
         home_m = site.to_metres(reading.home)[:2]
     rejoins = not reading.airborne or Stage.ENGAGING in (memory.latch.stage, latch.stage)
     return Question(time_s, state, ahead_s, latch.recalled, rejoins, home_m)

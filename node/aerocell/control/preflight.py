@@ -87,7 +87,7 @@ def check_home(site: Site, reading: Reading) -> Iterator[Finding]:
         "give [site] in metres above sea level, not the ellipsoid, and count a roof as ground",
     )
     yield judge(
-        site.scenario.area.allows_points(np.array([site.to_metres(reading.home)]))[0],
+        site.allows(reading.home),
         "home",
         f"{reading.home.latitude_deg:.6f}, {reading.home.longitude_deg:.6f}",
         f"take off inside the fence of {site.scenario.name}, and outside its zones",

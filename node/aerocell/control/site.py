@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import Struct
 
 from aerocell.control.elevation import ground_range_amsl_m
@@ -61,6 +62,10 @@ class Site:
     def to_place(self, point_m: Sequence[float]) -> Place:
         latitude_deg, longitude_deg = self.scenario.frame.to_degrees(point_m[:2])
         return Place(float(latitude_deg), float(longitude_deg), point_m[2] + self.datum_amsl_m)
+
+    def allows(self, place: Place) -> bool:
+        """Whether it is inside the fence, and outside the zones."""
+        return bool(self.scenario.area.allows_points(np.array([self.to_metres(place)]))[0])
 
     def state_of(self, reading: Reading) -> State | None:
         """To the guard every pad is at height 0, whatever hill it is on."""

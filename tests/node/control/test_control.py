@@ -177,6 +177,14 @@ def test_an_unknown_battery_brings_it_home(flying):
     assert math.dist(flying.at_m, flying.pad_m) < 2.5
 
 
+@pytest.mark.parametrize("home", [Place(0, 0, 0), Place(46.8, 9.87, 1500)], ids=["null", "near"])
+def test_a_home_that_is_moved_out_of_the_fence_is_ignored(flying, home):
+    flying.change(home=home)
+    flying.order("return")
+    flying.until(lambda now: now.stage is Stage.SHADOW)
+    assert math.dist(flying.at_m, flying.pad_m) < 2.5
+
+
 @pytest.mark.parametrize("pad_height_m", [-12, 0, 12])
 def test_launch_return_and_standing_down_from_a_pad_on_a_slope(site, pad_height_m):
     terrain = Terrain(GROUND_AMSL_M - 12, GROUND_AMSL_M + 12, clearance_m=15, ceiling_m=120)
