@@ -14,6 +14,7 @@ from aerocell.mavlink.autopilots import ARDUCOPTER, Autopilot
 
 FENCE_ROOM_M = 10.0  # Beyond the area and above the cruise height.
 LEASH_S_MAX = 10.0
+EMPTY_VOLTS_SHARE = 2 / 3  # No lithium cell flies under 2.8 V, and a full one has 4.2 V.
 PX4_ACCELERATION_M_S2 = 2.5  # It applies no limit of its own to our setpoints.
 ARDUCOPTER_ACCELERATION_M_S2 = 10.0  # It smooths them itself.
 
@@ -118,10 +119,11 @@ def check_autopilot(
     site: Site,
     system_id: int,
     home: Place | None,
+    pack_v: float,
 ) -> Inspection:
     rules, fleet = _Rules(values), site.scenario.fleet
     if autopilot is ARDUCOPTER:
-        findings = list(_check_arducopter(rules, site, system_id))
+        findings = list(_check_arducopter(rules, site, system_id, pack_v))
         # It plans to stop at the target with half its acceleration, so it trails by v² / a.
         trail_s = max(
             100 * fleet.speed_m_s / _positive(rules["WPNAV_ACCEL"]),
@@ -176,7 +178,9 @@ def _check_return_height(site: Site, return_amsl_m: float) -> Iterator[Finding]:
         yield Finding(Level.WARN, "return height", text, fix)
 
 
-def _check_arducopter(rules: _Rules, site: Site, system_id: int) -> Iterator[Finding]:
+def _check_arducopter(
+    rules: _Rules, site: Site, system_id: int, pack_v: float
+) -> Iterator[Finding]:
     fleet, trail_s_max = site.scenario.fleet, LEASH_S_MAX - 2
     yield rules.one_of("SYSID_THISMAV", {system_id: "`autopilot.system_id`"}, "they must match")
     fix = "give the ground station another id, or our heartbeat masks its failsafe"
@@ -194,8 +198,13 @@ def _check_arducopter(rules: _Rules, site: Site, system_id: int) -> Iterator[Fin
     yield rules.rule("FENCE_ACTION", lambda value: value > 0, f"set 1 (return): {_FENCE}")
     yield rules.at_least("FENCE_MARGIN", 0, "it is a distance")
     yield rules.one_of("RTL_ALT_TYPE", {0: "above home"}, "the checks assume it")
-    fix = f"set it, or BATT_LOW_MAH, a little under the scenario's reserve: {_LAST_RESORT}"
-    yield rules.rule("BATT_LOW_VOLT", lambda volts: volts > 0 or rules["BATT_LOW_MAH"] > 0, fix)
+    # The factory's 10.5 V suits three cells. A larger pack is flat long before it gets there.
+    empty_v, counts_charge = EMPTY_VOLTS_SHARE * pack_v, rules["BATT_LOW_MAH"] > 0
+    fix = (
+        f"set it for this pack, now at {pack_v:.1f} V, or BATT_LOW_MAH, a little under the"
+        f" scenario's reserve: {_LAST_RESORT}"
+    )
+    yield rules.rule("BATT_LOW_VOLT", lambda volts: volts > empty_v or counts_charge, fix)
     for name, advice in (("BATT_FS_LOW_ACT", "2 (return)"), ("BATT_FS_CRT_ACT", "1 (land)")):
         # 5 stops the motors.
         yield rules.rule(name, lambda value: value not in (0, 5), f"set {advice}: {_LAST_RESORT}")

@@ -74,9 +74,10 @@ class MavlinkLink:
         self._write([session.ask_for_version()])
         await self._fetch(session, parameter_names(autopilot))
         reading, _ = screen(site, self.read(monotonic_s()))
-        charge = reading.battery_fraction
+        charge, status = reading.battery_fraction, session.vehicle.latest("SYS_STATUS")
+        pack_v = status.voltage_battery / 1e3 if status else 0.0
         inspection = check_autopilot(
-            autopilot, session.parameters, site, self._settings.system_id, reading.home
+            autopilot, session.parameters, site, self._settings.system_id, reading.home, pack_v
         )
         findings = (
             Finding(Level.OK, "autopilot", f"{self.description}{_version(session)}"),

@@ -162,7 +162,7 @@ def test_retries_end_with_the_request_and_with_a_refusal():
 def inspect(tmp_path_factory):
     site = make_site(tmp_path_factory.mktemp("site"), aircraft=2)
     home = site.to_place([0, 0, 0])
-    return lambda autopilot, values: check_autopilot(autopilot, values, site, 7, home)
+    return lambda autopilot, values: check_autopilot(autopilot, values, site, 7, home, pack_v=16.8)
 
 
 def faults(inspection):
@@ -185,6 +185,7 @@ def test_no_parameter_passes_unread(inspect, autopilot):
         *[(ARDUCOPTER, "BATT_FS_CRT_ACT", 5), (ARDUCOPTER, "FS_OPTIONS", 20)],
         *[(ARDUCOPTER, "FENCE_RADIUS", 850), (ARDUCOPTER, "FENCE_ALT_MAX", 45)],
         *[(ARDUCOPTER, "WPNAV_ACCEL", 100), (ARDUCOPTER, "RTL_ALT", 1400)],
+        *[(ARDUCOPTER, "BATT_LOW_VOLT", 0), (ARDUCOPTER, "BATT_LOW_VOLT", 10.5)],
         *[(PX4, "GF_ACTION", 4), (PX4, "GF_MAX_HOR_DIST", 0), (PX4, "COM_OBL_RC_ACT", 0)],
         *[(PX4, "COM_LOW_BAT_ACT", 0), (PX4, "COM_RCL_EXCEPT", 4), (PX4, "NAV_DLL_ACT", 6)],
     ],
