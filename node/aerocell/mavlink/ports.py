@@ -6,6 +6,7 @@ import errno
 import os
 import socket
 import struct
+import sys
 import termios
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from aerocell.control.settings import AutopilotSettings
 READ_BYTES = 16384
 CONNECT_TIMEOUT_S = 3.0
 UNSENT_BYTES_MAX = 2048  # A third of a second at 57,600 baud.
+UNDELIVERED_MS_MAX = 1000
 
 
 class Port(Protocol):
@@ -91,6 +93,9 @@ class _Socket:
             made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             # Closing drops what is unsent, so old setpoints cannot arrive when a link returns.
             made.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            # Nor can the kernel go on resending a request for a mode until after the latch trips.
+            if sys.platform == "linux":
+                made.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNDELIVERED_MS_MAX)
 
     def fileno(self) -> int:
         return self._socket.fileno()
