@@ -52,6 +52,8 @@ class Commander:
             try:
                 if prepares:
                     order = await self._prepare(order, findings)
+                    if (loop.latch.stage, loop.latch.since_s) != (latch.stage, latch.since_s):
+                        order = replace(order, objection="it has changed hands since the command")
                 decision = await loop.give(order)
             finally:
                 if prepares and loop.latch.stage is Stage.SHADOW:

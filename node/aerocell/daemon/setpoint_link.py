@@ -47,15 +47,16 @@ class SetpointLink:
         self._telemetry: Telemetry | None = None
         self._fix: tuple[Telemetry, float] | None = None
         self._unseen: Telemetry | None = None
+        self._home: Place | None = None  # Where it last stood, for preflight to check the datum.
 
     def connect(self) -> None:
         self.connected, self._offered, self._unread = True, False, {}
 
     def disconnect(self) -> None:
-        self.connected, self._telemetry, self._fix = False, None, None
+        self.connected, self._telemetry, self._fix, self._home = False, None, None, None
 
     def take(self, now_s: float, telemetry: Telemetry) -> None:
-        """A position that is impossible, or no newer than the last, leaves the last to go stale."""
+        """An impossible position, or one under the same time, leaves the last to go stale."""
         if telemetry.sequence_read in self._unread:
             self._unread = {n: s for n, s in self._unread.items() if n > telemetry.sequence_read}
             self._changes.notify()
@@ -68,6 +69,8 @@ class SetpointLink:
             self._fix is None or self._fix[0].time_unix_s != telemetry.time_unix_s
         ):
             self._fix = telemetry, now_s
+            if telemetry.HasField("airborne") and not (telemetry.airborne or telemetry.poor_fix):
+                self._home = _place(telemetry)
 
     async def next_setpoint(self) -> Setpoint:
         await self._changes.until(lambda: self._offered and len(self._unread) < UNREAD_MAX)
@@ -93,8 +96,7 @@ class SetpointLink:
             doubt = "the position or its time is impossible"
         else:
             at, heard_s = self._fix
-            place = Place(at.latitude_deg, at.longitude_deg, at.altitude_amsl_m)
-            fix = Fix(at.time_unix_s, place, age_s=now_s - heard_s)
+            fix = Fix(at.time_unix_s, _place(at), age_s=now_s - heard_s)
         known = telemetry.HasField("battery_fraction") and 0 <= telemetry.battery_fraction <= 1
         return Reading(
             fix,
@@ -103,6 +105,7 @@ class SetpointLink:
             airborne=telemetry.airborne,
             failsafe=telemetry.failsafe,
             battery_fraction=telemetry.battery_fraction if known else None,
+            home=self._home,
         )
 
     def send(self, now_s: float, decision: Decision) -> None:
@@ -125,7 +128,16 @@ class SetpointLink:
 
     async def inspect(self, site: Site) -> Inspection:
         text = "its failsafes, fence and limits cannot be read over the setpoint API"
-        return Inspection((Finding(Level.WARN, "flight stack", text, "check them yourself"),))
+        findings = [Finding(Level.WARN, "flight stack", text, "check them yourself")]
+        if self._home is None:
+            text = "unchecked, as this controller has sent no position from the ground"
+            fix = "connect it before take-off, or make sure that its heights are above sea level"
+            findings.append(Finding(Level.WARN, "datum", text, fix))
+        return Inspection(tuple(findings))
+
+
+def _place(telemetry: Telemetry) -> Place:
+    return Place(telemetry.latitude_deg, telemetry.longitude_deg, telemetry.altitude_amsl_m)
 
 
 def _standing(telemetry: Telemetry) -> tuple[int, bool]:

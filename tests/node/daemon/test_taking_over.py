@@ -1,0 +1,103 @@
+"""The commander and the control loop over the setpoint link, with no network."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import asdict
+
+from aerocell.control.core import Action
+from aerocell.control.latch import Command, Stage
+from aerocell.control.preflight import Level
+from aerocell.daemon.commander import Commander
+from aerocell.daemon.control_loop import ControlLoop
+from aerocell.daemon.latch_file import LatchFile
+from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.faults import Faults
+from aerocell.guard.state import Hold, Setpoint
+from aerocell.tasks import Worker, monotonic_s
+from aerocell.wire.setpoints_pb2 import Telemetry
+from tests.airfield import make_site
+
+
+class Stack(SetpointLink):
+    """A link whose controller reports afresh for every reading, and follows when asked to."""
+
+    def __init__(self, site):
+        super().__init__()
+        self.site, self.mode = site, Telemetry.MODE_PILOT
+
+    def report(self, height_m, *, airborne):
+        place = asdict(self.site.to_place([*self.site.scenario.pads_m[0], height_m]))
+        fields = {"airborne": airborne, "mode": self.mode, "battery_fraction": 1}
+        self.take(monotonic_s(), Telemetry(time_unix_s=1.8e9 + monotonic_s(), **place, **fields))
+
+    def read(self, now_s):
+        self.report(60, airborne=True)
+        return super().read(now_s)
+
+    def send(self, now_s, decision):
+        super().send(now_s, decision)
+        if decision.action is Action.ENGAGE:
+            self.mode = Telemetry.MODE_FOLLOWING
+
+
+@asynccontextmanager
+async def aircraft(folder):
+    site, disk = make_site(folder), Worker.on_thread("disk")
+    flight = SimpleNamespace(
+        guide=lambda asked: (Setpoint(*asked.state.position_m, 15, 3, Hold.ON_STATION), None),
+        objection=lambda: "",
+        warnings=lambda steers: [],
+    )
+    log = SimpleNamespace(run=asyncio.Event().wait, add=lambda record: None)
+    stack, latch_file = Stack(site), LatchFile(folder, disk, Faults())
+    loop = ControlLoop(site, stack, flight, latch_file, log)
+    commander = Commander(site, stack, flight, latch_file, loop)
+    running = asyncio.create_task(loop.run())
+    try:
+        yield stack, loop, lambda command: commander.command("alice", command, fleet_wide=False)
+    finally:
+        running.cancel()
+        disk.finish()
+
+
+@pytest.mark.parametrize(
+    ("ground_m", "levels"),
+    [(0, []), (48, [Level.FAIL]), (None, [Level.WARN])],
+    ids=["sea level", "ellipsoid", "never on the ground"],
+)
+def test_the_datum_is_checked_where_the_aircraft_last_stood(tmp_path, ground_m, levels):
+    async def story():
+        async with aircraft(tmp_path) as (stack, _, give):
+            if ground_m is not None:
+                stack.report(ground_m, airborne=False)
+            obeyed, _, findings = await give(Command.ENGAGE)
+            assert [each.level for each in findings if each.subject == "datum"] == levels
+            assert obeyed == (Level.FAIL not in levels)
+
+    asyncio.run(story())
+
+
+def test_a_resume_does_not_clear_a_latch_that_tripped_after_it_was_given(tmp_path):
+    async def story():
+        async with aircraft(tmp_path) as (stack, loop, give):
+
+            async def pilot_takes_it():
+                stack.mode = Telemetry.MODE_PILOT
+                assert await loop.decided.until(lambda: loop.latch.stage is Stage.LATCHED, 30)
+
+            async def slow_inspection(site):
+                if loop.latch.stage is Stage.ENGAGED:
+                    await pilot_takes_it()
+                return await SetpointLink.inspect(stack, site)
+
+            await give(Command.ENGAGE)
+            await pilot_takes_it()
+            stack.inspect = slow_inspection
+            answers = await asyncio.gather(give(Command.RESUME), give(Command.RESUME))
+            assert [obeyed for obeyed, _, _ in answers] == [True, False]
+            assert loop.latch.stage is Stage.LATCHED
+
+    asyncio.run(story())
