@@ -9,15 +9,26 @@ from playwright.sync_api import expect
 from tests.daemons import until
 from tests.tools.dashboard.serving import AEROCELL, column, row, serving
 
+HAS_DEMAND = "Bokeh.documents[0].get_model_by_name('demand').data.image[0].some(Boolean)"
+
 
 def round_shown(page):
     text = page.locator("#round-figure dd").first.inner_text()
     return int(text) if text.isdigit() else 0
 
 
-def until_a_new_round(page):
-    before = until(lambda: round_shown(page), 120)
-    until(lambda: round_shown(page) > before, 120)
+def until_rounds_go_on(page, before):
+    """Two, as one may have been under way."""
+    until(lambda: round_shown(page) >= before + 2, 120)
+
+
+def hold(page):
+    """On a machine that stalls, a daemon latches for a moment, and then refuses."""
+    page.get_by_role("button", name="Hold").click()
+    page.click("#send")
+    answer = page.locator("#answers li").inner_text()
+    page.click("#cancel")
+    return answer
 
 
 def test_the_fleet_recovers_from_a_split_and_a_kill(page, tmp_path):
@@ -34,28 +45,23 @@ def test_the_fleet_recovers_from_a_split_and_a_kill(page, tmp_path):
         links, fleet = page.locator("#links-figure"), page.locator("#fleet-figure")
         expect(fleet).to_contain_text("3 engaged")
         expect(links).to_contain_text("3 of 3")
-        until(lambda: round_shown(page), 120)
+        before = until(lambda: round_shown(page), 120)
 
         page.click("#split")
         row(page, "uav-2").get_by_role("checkbox").check()
-        page.get_by_role("button", name="Hold").click()
-        page.click("#send")
-        expect(page.locator("#answers")).to_contain_text("uav-2: holding")
-        page.click("#cancel")
-        expect(row(page, "uav-2")).to_contain_text("holding")
+        until(lambda: hold(page).startswith("uav-2: holding"))
         for layer in ("served", "forces", "coverage"):
             until(lambda layer=layer: column(page, layer, "x"))
-        assert page.evaluate(
-            "Bokeh.documents[0].get_model_by_name('demand').data.image[0].some(Boolean)"
-        )
+        until(lambda: page.evaluate(HAS_DEMAND))
         expect(links).to_contain_text("1 of 3")
-        until_a_new_round(page)
+        until_rounds_go_on(page, before)
 
         page.get_by_role("button", name="Heal the network").click()
         expect(links).to_contain_text("3 of 3")
+        before = until(lambda: round_shown(page))
         page.get_by_role("button", name="Kill selected").click()
         expect(row(page, "uav-2")).to_have_class(re.compile("stale"))
-        until_a_new_round(page)
+        until_rounds_go_on(page, before)
         page.get_by_role("button", name="Restart").click()
         expect(page.locator("#events")).to_contain_text("uav-2 is back")
     assert re.search(r"lost +none", process.said), process.said

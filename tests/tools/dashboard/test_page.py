@@ -16,6 +16,18 @@ from tests.daemons import until
 from tests.tools.dashboard.serving import column, dashboard, row
 
 MARKUP = '<img src=x onerror="document.title=1"><b id="injected">'
+WHERE_FIRST_IS_DRAWN = """() => {
+    const model = (name) => Bokeh.documents[0].get_model_by_name(name);
+    const [view, {x, y}] = [Bokeh.index.get_one(model("map")), model("aircraft").data];
+    const {left, top} = view.el.getBoundingClientRect();
+    return [left + view.frame.x_scale.compute(x[0]), top + view.frame.y_scale.compute(y[0])];
+}"""
+
+
+def picks_first_on_map(page):
+    """It can miss: when this machine stalls, the banner comes and moves the map."""
+    page.mouse.click(*page.evaluate(WHERE_FIRST_IS_DRAWN))
+    return row(page, "uav-1").get_by_role("checkbox").is_checked()
 
 
 @contextmanager
@@ -47,7 +59,7 @@ def test_an_operator_watches_and_commands_a_fleet(fleet, page):
     first, second, third = fleet.aircraft.values()
     first.view.status.radio.source, first.view.status.radio.sinr_median_db = "measured", 17
     second.view.status.control.reason = second.view.region.name = MARKUP
-    second.view.status.faults.append(MARKUP)
+    second.view.status.faults.append(f"disk: {MARKUP}")
     second.view.forces.add(name=MARKUP, east=1)
     second.answer = CommandAnswer(text=MARKUP, findings=[Finding(subject="fence", text=MARKUP)])
     asked = []
@@ -61,7 +73,7 @@ def test_an_operator_watches_and_commands_a_fleet(fleet, page):
         expect(row(page, "uav-2")).to_contain_text("20 modelled")
         expect(page.locator("#sinr-now")).to_have_text("17.0 dBmeasured10.0 dBmodelled")
         assert column(page, "keep_out", "x")
-        assert column(page, "coverage", "x")
+        until(lambda: column(page, "coverage", "x"))
         assert not column(page, "served", "x")
         expect(page.locator("#faults")).to_be_hidden()
 
@@ -69,7 +81,14 @@ def test_an_operator_watches_and_commands_a_fleet(fleet, page):
         expect(page.locator("#question")).to_have_text("Return the whole fleet?")
         page.keyboard.press("Enter")  # A stray key cancels.
         expect(page.locator("#confirm")).to_be_hidden()
-        row(page, "uav-1").get_by_role("checkbox").check()
+        page.mouse.move(500, 200)
+        page.mouse.down()
+        page.mouse.move(540, 230)
+        page.mouse.up()
+        page.mouse.wheel(0, 150)
+        expect(page.locator("#scale")).to_have_text("1 km")
+        expect(page.locator("#map")).to_have_css("transform", "matrix(1, 0, 0, 1, 0, 0)")
+        until(lambda: picks_first_on_map(page))
         page.get_by_role("button", name="Resume").click()
         page.click("#send")
         expect(page.locator("#answers")).to_have_text("uav-1: done")
@@ -93,7 +112,7 @@ def test_an_operator_watches_and_commands_a_fleet(fleet, page):
             ["uav-1: NOT DONE: no answer", f"uav-2: NOT DONE: {MARKUP}FAIL", "uav-3: done"]
         )
         assert third.commands == [CommandRequest(kind=CommandRequest.KIND_HOLD, fleet_wide=True)]
-        expect(row(page, "uav-2")).to_contain_text(MARKUP * 2)
+        expect(row(page, "uav-2")).to_contain_text(f"{MARKUP}disk: {MARKUP}")
         assert page.locator("#injected").count() == 0
 
         process.send_signal(signal.SIGSTOP)

@@ -49,7 +49,7 @@ def test_only_its_own_page_with_the_secret_commands_aircraft(fleet, aerocell):
             assert ask("/api/state", **changes).status == status, changes
         assert ask("/api/command", HOLD, Origin=None).status == 403
         assert ask("/", Host="rebound.example").status == 403
-        assert ask("/../server.py").status == 403
+        assert ask("/../server.py").status == ask("/%00").status == 404
         front = ask("/", Authorization=None)
         assert link.split("#")[1] not in front.text
         assert "script-src 'self';" in front.getheader("Content-Security-Policy")

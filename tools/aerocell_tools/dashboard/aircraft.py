@@ -3,9 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from aerocell.arrays import Floats
 from aerocell.demand.grid import NO_DEMAND, Patch
 from aerocell.flight.codec import decode_patch
 from aerocell.rpc.display import printable
@@ -42,11 +39,6 @@ class Aircraft:
     def is_located(self, now_s: float) -> bool:
         """A daemon may well answer while its autopilot does not."""
         return now_s - self.located_s <= STALE_S
-
-    def position_m(self, region: Region) -> Floats:
-        assert self.position is not None
-        flat_m = region.frame.to_metres(self.position.latitude_deg, self.position.longitude_deg)
-        return np.append(flat_m, self.position.height_m)
 
     def told(self, view: View, asked_s: float) -> "Aircraft":
         """Ages count from the question, so a late answer is an old one. Raises ValueError."""

@@ -49,12 +49,12 @@ class Fleet:
     @cached_property
     def links_down(self) -> set[frozenset[str]]:
         """Between aircraft that both answer. Either end may say so."""
-        names = {each.name for each in self.heard}
+        names = {each.name for each in self.heard if not each.trouble}
         return {
             frozenset((each.name, other))
             for each in self.heard
             for other in each.view.unlinked
-            if other in names and other != each.name
+            if {each.name, other} <= names and other != each.name
         }
 
     def with_radio(self, source: str) -> list[Aircraft]:

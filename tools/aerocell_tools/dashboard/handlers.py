@@ -182,7 +182,7 @@ def application(site: Site) -> web.Application:
             ("/api/fault", Inflict),
             (r"/theme\.css", Theme),
             (r"/(bokeh\.min\.js)", Files, {"path": static_path() / "js"}),
-            ("/(.*)", Files, page),
+            (r"/(|[a-z]+\.[a-z]+)", Files, page),
         ],
         site=site,
         log_function=lambda _: None,

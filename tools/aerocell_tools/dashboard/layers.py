@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ Columns = dict[str, list[Any]]
 COVERAGE_SAMPLES = 96  # Along each side.
 STRONG_DB = 10.0  # Above the least SINR that serves.
 LINKS_DRAWN = 3  # From each aircraft, to its nearest. All of them would hide the map.
-FORCE_PX = 90.0  # The lengths of an aircraft's forces add up to this.
+FORCE_PX = 90.0  # The lengths of an aircraft's forces add up to this, or less in a large fleet.
+LARGE_FLEET = 20
 
 
 def boundaries(region: Region) -> dict[str, Columns]:
@@ -34,7 +36,7 @@ def boundaries(region: Region) -> dict[str, Columns]:
 def marks(fleet: Fleet, region: Region) -> Columns:
     """Every aircraft that has ever had a position. One whose position is stale is hollow."""
     placed = [each for each in fleet.aircraft if each.position is not None]
-    fresh = [each in fleet.located for each in placed]
+    fresh = [each.is_located(fleet.now_s) for each in placed]
     tones = [
         tone_of(each, fleet) if is_fresh else "stale"
         for each, is_fresh in zip(placed, fresh, strict=True)
@@ -53,8 +55,8 @@ def marks(fleet: Fleet, region: Region) -> Columns:
 
 def routes(fleet: Fleet, region: Region) -> Columns:
     ways_m = [
-        np.append(each.position_m(region)[:2], each.view.route_east_north_m[:])
-        for each in fleet.located
+        np.append(at_m, each.view.route_east_north_m[:])
+        for each, at_m in zip(fleet.located, _flat_m(fleet.located, region), strict=True)
         if each.view.route_east_north_m and each.region is region
     ]
     return _lines(region, ways_m)
@@ -63,14 +65,15 @@ def routes(fleet: Fleet, region: Region) -> Columns:
 def forces(fleet: Fleet, region: Region) -> Columns:
     """Policies choose their own units, so each force is drawn as its share of the sum of sizes."""
     colours, rays = force_colours(fleet), []
+    total_px = FORCE_PX * math.sqrt(LARGE_FLEET / max(len(fleet.aircraft), LARGE_FLEET))
     for each in fleet.located:
         known = [force for force in each.view.forces if plain(force.name) in colours]
         sizes = [math.hypot(force.east, force.north) for force in known]
         rays += [
-            (each, force, FORCE_PX * size / sum(sizes))
+            (each, force, total_px * size / sum(sizes))
             for force, size in zip(known, sizes, strict=True)
             # A ray of no length would be drawn as endless.
-            if 0 < sum(sizes) < math.inf and FORCE_PX * size > sum(sizes)
+            if 0 < sum(sizes) < math.inf and total_px * size > sum(sizes)
         ]
     return _points(region, _flat_m([each for each, _, _ in rays], region)) | {
         "angle_rad": [math.atan2(force.north, force.east) for _, force, _ in rays],
@@ -122,10 +125,12 @@ def demand(fleet: Fleet, region: Region) -> dict[str, object]:
 
 def coverage(fleet: Fleet, region: Region) -> Columns:
     """Where the radio model gives enough SINR, and where it gives STRONG_DB more."""
+    # To 10 m, so that a fleet that hovers is worked out once.
+    flat_m = np.round(_flat_m(fleet.located, region), -1).tolist()
     radios = tuple(
-        (*np.round(each.position_m(region), -1).tolist(), each.status.flight.channel)
-        for each in fleet.located
-        if each.status.control.airborne
+        (*at_m, round(each.position.height_m, -1), each.status.flight.channel)
+        for each, at_m in zip(fleet.located, flat_m, strict=True)
+        if each.status.control.airborne and each.position
     )
     return _coverage(region, radios)
 
@@ -158,8 +163,11 @@ def _points(region: Region, at_m: Floats) -> Columns:
 
 
 def _lines(region: Region, lines_m: Iterable[Floats]) -> Columns:
-    lines = [_points(region, each) for each in lines_m]
-    return {axis: [line[axis] for line in lines] for axis in "xy"}
+    """Projected in one go, which is several times quicker than one by one."""
+    listed_m = [np.reshape(each, (-1, 2)) for each in lines_m]
+    points = _points(region, np.concatenate([np.empty((0, 2)), *listed_m]))
+    spans = list(pairwise([0, *accumulate(map(len, listed_m))]))
+    return {axis: [points[axis][start:end] for start, end in spans] for axis in "xy"}
 
 
 def _polygons(region: Region, polygons_m: Iterable[Iterable[Floats]]) -> Columns:

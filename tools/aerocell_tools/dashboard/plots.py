@@ -7,10 +7,8 @@ from bokeh.document import Document
 from bokeh.models import (
     ColumnDataSource,
     LinearColorMapper,
-    PanTool,
     PrintfTickFormatter,
     Range1d,
-    WheelZoomTool,
     WMTSTileSource,
 )
 from bokeh.plotting import figure
@@ -53,6 +51,7 @@ def _figure(name: str, **options: Any) -> Any:
     return figure(
         name=name,
         sizing_mode="stretch_both",
+        tools=[],
         toolbar_location=None,
         background_fill_color=None,
         border_fill_color=None,
@@ -62,7 +61,6 @@ def _figure(name: str, **options: Any) -> Any:
 
 
 def _map(tiles_url: str | None) -> Any:
-    zoom = WheelZoomTool(zoom_on_axis=False)
     plot = _figure(
         "map",
         x_range=Range1d(),
@@ -70,9 +68,6 @@ def _map(tiles_url: str | None) -> Any:
         x_axis_location=None,
         y_axis_location=None,
         min_border=0,
-        tools=[PanTool(), zoom],
-        active_scroll=zoom,
-        lod_threshold=None,  # Or vehicles would vanish while the map is dragged.
     )
     plot.grid.visible = False
     if tiles_url:
@@ -121,7 +116,7 @@ def _map(tiles_url: str | None) -> Any:
 def _chart(name: str, history: ColumnDataSource, ages_s: Range1d) -> Any:
     lines = CHARTS[name]
     values = Range1d(start=0, end=1, name=f"{name} range")
-    plot = _figure(name, x_range=ages_s, y_range=values, tools=[], min_border_right=12)
+    plot = _figure(name, x_range=ages_s, y_range=values, min_border_right=12)
     for column, (colour, dashes) in lines.items():
         looks = {"color": COLOURS[colour], "line_dash": dashes, "line_width": 2}
         plot.line("age_s", column, source=history, line_join="round", **looks)

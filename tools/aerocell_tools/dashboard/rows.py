@@ -64,5 +64,6 @@ def _warnings(fleet: Fleet) -> dict[str, list[str]]:
     statuses = {each.name: each.status for each in fleet.heard}
     # The first note on each is what it is doing, which its row shows already.
     for name, text in islice(notes(statuses), len(statuses), None):
-        warnings[name].append(text)
+        if text != statuses[name].control.reason:
+            warnings[name].append(text)
     return warnings

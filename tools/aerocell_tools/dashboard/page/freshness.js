@@ -5,14 +5,20 @@ import { byId, duration, write } from "./dom.js";
 const STALE_S = 3;
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "short", timeZone: "UTC" });
 let heardMs = null;
+let askedMs = null;
 let detail = null;
 let cause = "";
 
 // A laptop's monotonic clock may stop while it sleeps, and its wall clock may be set back.
 const clocksMs = () => [performance.now(), Date.now()];
 
+// Age counts from the question, so a late answer is an old one.
+export function noteQuestion() {
+  askedMs = clocksMs();
+}
+
 export function noteAnswer(newDetail) {
-  [heardMs, detail, cause] = [clocksMs(), newDetail ?? detail, ""];
+  [heardMs, detail, cause] = [askedMs, newDetail ?? detail, ""];
   show();
 }
 

@@ -14,7 +14,9 @@ onSelection(() => {
 });
 
 export function showAircraft({ aircraft }) {
-  const names = aircraft.map((each) => each.name);
+  // One that has left keeps its row while it is picked. Unpicking it unasked could turn the next
+  // command into one for the whole fleet.
+  const names = [...new Set([...aircraft.map((each) => each.name), ...selected])];
   if (String(names) !== String([...rows.keys()])) rebuild(names);
   for (const each of aircraft) update(rows.get(each.name), each);
 }

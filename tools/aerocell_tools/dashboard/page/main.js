@@ -6,7 +6,7 @@ import { startCommands } from "./commands.js";
 import { byId, write } from "./dom.js";
 import { showEvents } from "./events.js";
 import { showFaults } from "./faults.js";
-import { noteAnswer, noteFailure } from "./freshness.js";
+import { noteAnswer, noteFailure, noteQuestion } from "./freshness.js";
 import { showHeadline } from "./headline.js";
 import { showAircraft } from "./list.js";
 import { FleetMap } from "./map.js";
@@ -17,7 +17,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 async function insist(path) {
   for (;;) {
     try {
-      return await call(path, { timeoutS: 3 });
+      noteQuestion();
+      return await call(path);
     } catch (error) {
       const isRefused = error instanceof Refusal;
       noteFailure(isRefused ? `To go on, ${error.message}.` : "The dashboard's process does not answer.");
@@ -30,9 +31,9 @@ startCommands();
 const setup = await insist("setup");
 write(byId("credit"), setup.tiles_credit);
 const item = { docid: "plots", roots: setup.roots, root_ids: Object.keys(setup.roots) };
-await Bokeh.embed.embed_items({ plots: setup.document }, [item]);
+const [views] = await Bokeh.embed.embed_items({ plots: setup.document }, [item]);
 const [plots] = Bokeh.documents;
-const map = new FleetMap(plots);
+const map = new FleetMap(plots, views);
 const parts = [showFaults, showHeadline, showAircraft, showEvents, chartsOf(plots)];
 
 // One question at a time, so a slow browser skips pictures and never queues them.
@@ -44,7 +45,7 @@ for (let seen = ""; ; ) {
     for (const show of parts) show(detail);
     map.describe(detail);
   }
-  map.move(layers);
+  map.draw(layers);
   noteAnswer(detail);
   await due;
 }

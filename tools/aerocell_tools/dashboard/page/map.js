@@ -1,23 +1,29 @@
 // Fills the map's layers, and lets the operator switch them and pick aircraft.
 
 import { byId, fill, make, write } from "./dom.js";
+import { followGestures } from "./gestures.js";
 import { onSelection, selected, toggle } from "./selection.js";
 import { Viewport } from "./viewport.js";
 
 const NAMES_SHOWN_MAX = 30; // In a larger fleet they start off, as they would hide the map.
 const PICK_PX = 16;
-const CLICK_PX = 4;
+const CROWD_VEHICLES = 1000; // More are small squares, which hide less and are quicker to draw.
+const HELD_MS_MAX = 1000;
 
 export class FleetMap {
   #plots;
   #viewport;
   #sources = new Map();
   #hasFleet = false;
+  #dots;
+  #held = {};
+  #drawnMs = 0;
 
-  constructor(plots) {
+  constructor(plots, views) {
     this.#plots = plots;
     const plot = plots.get_model_by_name("map");
-    this.#viewport = new Viewport(plot);
+    this.#viewport = new Viewport(views.get_one(plot));
+    this.#dots = plot.renderers.filter((each) => each.tags[0] === "vehicles");
     const switches = byId("layers");
     switches.onchange = () => {
       for (const layer of plot.renderers) {
@@ -25,15 +31,21 @@ export class FleetMap {
       }
     };
     switches.onchange();
-    let pressed = null;
-    byId("map").addEventListener("pointerdown", (event) => (pressed = event), true);
-    byId("map").addEventListener("pointerup", (event) => this.#pick(pressed, event), true);
+    followGestures(this.#viewport, (atPx) => this.#pick(atPx));
     onSelection(() => this.#markSelected());
   }
 
-  move(layers) {
-    for (const [name, columns] of Object.entries(layers)) this.#source(name).data = columns;
+  // While the operator moves the map, it is drawn less often, but never so seldom as to be stale.
+  draw(layers) {
+    Object.assign(this.#held, layers);
+    if (this.#viewport.isMoving && performance.now() - this.#drawnMs < HELD_MS_MAX) return;
+    for (const [name, columns] of Object.entries(this.#held)) this.#source(name).data = columns;
+    [this.#held, this.#drawnMs] = [{}, performance.now()];
+    const isCrowd = layers.served?.x.length + layers.unserved?.x.length > CROWD_VEHICLES;
+    const [marker, size] = isCrowd ? ["square", 2] : ["circle", 4];
+    for (const { glyph } of this.#dots) glyph.setv({ marker: { value: marker }, size: { value: size } });
     this.#markSelected();
+    this.#viewport.settle();
   }
 
   describe({ map, aircraft }) {
@@ -41,7 +53,7 @@ export class FleetMap {
     if (!this.#hasFleet && aircraft.length > NAMES_SHOWN_MAX) byId("layers").elements.names.click();
     this.#hasFleet = true;
     this.#viewport.show(map);
-    this.move({ ...map.layers, demand: imageOf(map.demand) });
+    Object.assign(this.#held, map.layers, { demand: imageOf(map.demand) });
     write(byId("demand-key"), `to ${map.demand.per_km2_max} per km²`);
     write(byId("coverage-key"), `SINR ≥ ${map.sinr_min_db}, ${map.sinr_strong_db} dB`);
     fill(byId("forces-key"), Object.entries(map.force_colours), ([name, colour]) => {
@@ -62,13 +74,11 @@ export class FleetMap {
     this.#source("selected").data = { x: x.filter(isSelected), y: y.filter(isSelected) };
   }
 
-  #pick(pressed, released) {
-    if (!pressed || Math.hypot(released.x - pressed.x, released.y - pressed.y) > CLICK_PX) return;
+  #pick([rightPx, upPx]) {
     const { name = [], x, y } = this.#source("aircraft").data;
-    const { left, top } = byId("map").getBoundingClientRect();
     const awayPx = name.map((_, row) => {
-      const [acrossPx, downPx] = this.#viewport.toPixels(x[row], y[row]);
-      return Math.hypot(left + acrossPx - released.x, top + downPx - released.y);
+      const at = this.#viewport.toPixels(x[row], y[row]);
+      return Math.hypot(at[0] - rightPx, at[1] - upPx);
     });
     const leastPx = Math.min(...awayPx);
     if (leastPx <= PICK_PX) toggle(name[awayPx.indexOf(leastPx)]);

@@ -1,0 +1,145 @@
+"""What 100 aircraft and 5,000 vehicles cost the server and the browser. Run it with -s.
+
+The server's answers are made first and then played to the page, and both are timed by the
+processor's clock. So other work on the machine changes neither the load nor, by much, the figures.
+"""
+
+import asyncio
+import math
+import os
+import time
+from types import SimpleNamespace
+
+import msgspec
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from aerocell.demand.grid import Patch, grid_over
+from aerocell.flight.codec import encode_patch
+from aerocell.forces.policy import nearest
+from aerocell.scenario import load_scenario
+from aerocell_tools.dashboard.aircraft import Aircraft
+from aerocell_tools.dashboard.board import SAMPLE_PERIOD_S, SAMPLES_MAX, Board
+from aerocell_tools.dashboard.server import REDRAW_VEHICLES_S
+from aerocell_tools.fleet.local import free_addresses
+from tests.tools.dashboard.serving import column, dashboard
+from tests.tools.dashboard.stand_ins import view_of
+
+SECONDS, DRAG_FRAMES = 4, 60
+PICTURES_A_SECOND = round(SAMPLE_PERIOD_S / REDRAW_VEHICLES_S)
+PLAYER = """
+    const [ownFetch, frame] = [fetch, () => new Promise(requestAnimationFrame)];
+    let answer, asked;
+    window.fetch = (url, options) => !url.includes("state") ? ownFetch(url, options) :
+        new Promise((resolve) => { answer = resolve; asked?.(); });
+    const nextQuestion = () => answer || new Promise((resolve) => (asked = resolve));
+    window.play = async (bodies) => {
+        for (const body of bodies) {
+            await nextQuestion();
+            answer(new Response(body));
+            answer = null;
+            await nextQuestion();
+            await frame();
+            await frame();
+        }
+    };
+    window.drag = async (frames) => {
+        for (let step = 0; step < frames; step++) {
+            const at = {pointerId: 1, clientX: 500 + step, clientY: 400 + step};
+            document.getElementById("frame").dispatchEvent(new PointerEvent("pointermove", at));
+            await frame();
+        }
+    };
+"""
+
+
+class City:
+    """Everything in it moves all the time, so that nothing comes from a cache."""
+
+    def __init__(self):
+        self.scenario, self._rng = load_scenario("large-city"), np.random.default_rng(0)
+        self._vehicles_m = self._rng.uniform(
+            *self.scenario.area.bounds_m, (self.scenario.traffic.vehicles, 2)
+        )
+
+    def vehicles(self):
+        return self._near(self._vehicles_m), np.arange(len(self._vehicles_m)) % 10 > 0
+
+    def describe(self):
+        return {"time_s": 0, "speed": 1, "dead": [], "cut_off": []}
+
+    def aircraft(self):
+        pads_m, grid = self.scenario.pads_m, grid_over(self.scenario.area)
+        owners = nearest(pads_m, self._vehicles_m)
+        for number, at_m in enumerate(self._near(pads_m)):
+            view = view_of(name := f"uav-{number + 1}", self.scenario, at_m)
+            ones = np.ones(len(own_m := self._near(self._vehicles_m[owners == number])))
+            view.demand.CopyFrom(encode_patch(Patch.of(grid.spread(own_m, 100 * ones, ones))))
+            view.route_east_north_m[:] = pads_m[number]
+            view.status.radio.attached = self._rng.integers(60)
+            for force, (east, north) in zip("abcd", self._rng.normal(size=(4, 2)), strict=True):
+                view.forces.add(name=force, east=east, north=north)
+            yield name, Aircraft(name, "host:1").told(view, asked_s=math.inf)
+
+    def _near(self, at_m):
+        return at_m + self._rng.normal(0, 100, at_m.shape)
+
+
+@pytest.fixture(scope="module")
+def recording():
+    """The server's answers for each second, and the processor time that they took."""
+
+    async def record_second():
+        board = Board(SimpleNamespace(aircraft={}, trouble=""), city)
+        fleets = [dict(city.aircraft()) for _ in range(PICTURES_A_SECOND)]
+        board.watcher.aircraft, states, start_s = fleets[0], [{"sample": ""}], time.process_time()
+        sampling = asyncio.create_task(board.run())
+        await asyncio.sleep(0)
+        sampling.cancel()
+        for board.watcher.aircraft in fleets:
+            states.append(await board.state(states[-1]["sample"]))
+        spent_s = time.process_time() - start_s
+        states[1]["detail"]["history"] = {  # As after ten minutes.
+            key: [last and last + math.sin(n * time.time()) for n in range(SAMPLES_MAX)]
+            for key, [last] in states[1]["detail"]["history"].items()
+        } | {"time_s": list(range(SAMPLES_MAX))}
+        return [msgspec.json.encode(each).decode() for each in states[1:]], spent_s
+
+    city = City()
+    return [asyncio.run(record_second()) for _ in range(1 + SECONDS)]
+
+
+@pytest.mark.long
+def test_a_large_city_is_smooth(recording, fleet, page):
+    seconds, server_s = zip(*recording, strict=True)
+    page.add_init_script(PLAYER)
+    with dashboard(fleet, *free_addresses(1)) as (_, link):
+        page.goto(link)
+        page.evaluate("(all) => play((window.seconds = all)[0])", seconds)
+    expect(page.locator("#fleet-figure")).to_contain_text("100 of 100")
+    assert len(column(page, "served", "x") + column(page, "unserved", "x")) == 5000
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy_ms():
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(1000 * each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+    def cost_ms(script):
+        before_ms = busy_ms()
+        page.evaluate(script)
+        return busy_ms() - before_ms
+
+    picture_ms = cost_ms("play(seconds.slice(1).flat())") / (SECONDS * PICTURES_A_SECOND)
+    page.mouse.move(500, 400)
+    page.mouse.down()
+    frame_ms = cost_ms(f"drag({DRAG_FRAMES})") / DRAG_FRAMES
+    assert "translate(0px" not in page.locator("#map").get_attribute("style")
+    print(
+        f"\nMain thread: {picture_ms:.0f} ms a picture, {frame_ms:.1f} ms a dragged frame"
+        f"\nThe server: {1000 * np.mean(server_s[1:]):.0f} ms for {PICTURES_A_SECOND} pictures"
+        f"\nLoad average {os.getloadavg()[0]:.0f} on {os.cpu_count()} cores"
+    )
+    assert frame_ms < 1000 / 60
+    assert picture_ms < 1000 * REDRAW_VEHICLES_S / 2
