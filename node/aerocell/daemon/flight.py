@@ -157,17 +157,17 @@ class Flight:
     async def _keep_planning(self) -> None:
         while True:
             core, reading = await self._when_due(FlightCore.plan_due)
-            job = self.inform(core.planning_inputs(reading.time_s, reading.state))
+            job = core.planning_inputs(reading.time_s, reading.state)
             fixes = self._intake.snapshot(history_s=HISTORY_S, heard_within_s=HEARD_WITHIN_S)
             try:
-                core.adopt(await self._planner.run(self._plan, job, fixes))
+                core.adopt(await self._planner.run(self._plan, self.inform(job), fixes))
+                if job.needs_vehicles:
+                    await self._model_radio(core, reading, fixes)
             except Exception as error:  # A user's policy may raise anything.
                 self._context.faults.report("planner", repr(error))
                 self._planner_failed = True
                 continue
-            if job.needs_vehicles:
-                await self._model_radio(core, reading, fixes)
-            else:  # Sensing alone does not show that the policy works again.
+            if not job.needs_vehicles:  # Sensing alone does not show that the policy works again.
                 self._context.faults.clear("planner")
                 self._planner_failed = False
 

@@ -193,7 +193,10 @@ class FlightCore:
     def can_get_home(self, state: State) -> bool:
         """If not, steering it could end in a landing on whatever is below."""
         if self._has_way_home() and self._is_on_route(state):
-            return True
+            # It may draw on the reserve, or a low-energy return could never be resumed.
+            energy_wh = state.energy_wh + self.scenario.battery.reserve_wh
+            whole = replace(state, energy_wh=energy_wh)
+            return self._guard.spare_s(self._claims.own.held, whole) > 0
         return self._spare_without_route_s(state) > 2 * self.scenario.planning.period_s
 
     def serving_peers(self, now_s: float) -> list[Beacon]:

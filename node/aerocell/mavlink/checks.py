@@ -48,6 +48,7 @@ _PX4_NAMES = (
     *("MPC_XY_VEL_MAX", "MPC_Z_VEL_MAX_UP", "MPC_Z_VEL_MAX_DN", "MPC_XY_P", "MPC_Z_P"),
     *("GF_ACTION", "GF_MAX_HOR_DIST", "GF_MAX_VER_DIST", "RTL_RETURN_ALT", "RTL_TYPE"),
     *("COM_LOW_BAT_ACT", "BAT_LOW_THR", "NAV_RCL_ACT", "COM_RCL_EXCEPT", "NAV_DLL_ACT"),
+    *("BAT_CRIT_THR", "COM_RC_IN_MODE"),
 )
 
 
@@ -232,6 +233,10 @@ def _check_px4(rules: _Rules, site: Site, system_id: int) -> Iterator[Finding]:
     reserve = battery.reserve_wh / battery.capacity_wh
     fix = f"set it under the scenario's reserve of {reserve:.2f}, or it warns on every sortie"
     yield rules.rule("BAT_LOW_THR", lambda share: share < reserve, fix, Level.WARN)
+    fix = "set 0.1 or more; PX4 returns only at this charge"
+    yield rules.rule("BAT_CRIT_THR", lambda share: share > 0.099, fix, Level.WARN)
+    fix = "set any other value; 4 ignores the pilot's transmitter"
+    yield rules.rule("COM_RC_IN_MODE", lambda mode: mode != 4, fix)
     yield rules.one_of("NAV_RCL_ACT", {2: "return", 1: "hold", 3: "land"}, _RADIO)
     yield rules.bits_clear("COM_RCL_EXCEPT", 1 << 2, _RADIO)
     # 5 and 6 stop the motors.

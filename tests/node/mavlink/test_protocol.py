@@ -188,6 +188,7 @@ def test_no_parameter_passes_unread(inspect, autopilot):
         *[(ARDUCOPTER, "BATT_LOW_VOLT", 0), (ARDUCOPTER, "BATT_LOW_VOLT", 10.5)],
         *[(PX4, "GF_ACTION", 4), (PX4, "GF_MAX_HOR_DIST", 0), (PX4, "COM_OBL_RC_ACT", 0)],
         *[(PX4, "COM_LOW_BAT_ACT", 0), (PX4, "COM_RCL_EXCEPT", 4), (PX4, "NAV_DLL_ACT", 6)],
+        (PX4, "COM_RC_IN_MODE", 4),
     ],
     ids=lambda each: getattr(each, "name", each),
 )

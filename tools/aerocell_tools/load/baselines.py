@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from statsmodels.tsa.statespace.sarimax import SARIMAX
+from threadpoolctl import threadpool_limits
 
 from aerocell.arrays import Floats, Floats32, Ints
 from aerocell.load.history import History, carried_forward, known_mean
@@ -71,10 +72,11 @@ def regressions(
         ),
     }
     for name, model in models.items():
-        model.fit(inputs, shares, sample_weight=weights)
         forecast = filled.at(np.arange(first, len(history)) - steps)  # For cells with no mean.
-        for row, period in zip(forecast, itertools.count(first), strict=False):
-            row[live] = model.predict(features(period, live)).clip(0) * scale[live]
+        with threadpool_limits(1):  # OpenMP's threads spin, which takes minutes on a busy machine.
+            model.fit(inputs, shares, sample_weight=weights)
+            for row, period in zip(forecast, itertools.count(first), strict=False):
+                row[live] = model.predict(features(period, live)).clip(0) * scale[live]
         yield name, forecast
 
 
