@@ -10,7 +10,7 @@ demo: .venv/tools.installed
 	$(BIN)/aerocell demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 # In a network of its own, so that no fault touches this machine's. It needs root and iproute2.
 endurance: .venv/dev.installed
