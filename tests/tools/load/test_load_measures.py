@@ -72,3 +72,9 @@ def test_no_baseline_sees_past_its_origin():
     after = forecasts(history)
     np.testing.assert_array_equal(before[:, :6], after[:, :6])
     assert (before[:, 6:] != after[:, 6:]).any(1).sum() == len(before) - 1  # All but yesterday's.
+
+
+def test_arima_does_not_take_an_unheard_cell_for_an_idle_one():
+    series = np.repeat(np.float32([np.nan, 5]), 48)
+    assert np.isnan(baselines.arima(series, 48, 1)).all()
+    assert not baselines.arima(np.nan_to_num(series), 48, 1).any()

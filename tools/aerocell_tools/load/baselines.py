@@ -15,6 +15,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from threadpoolctl import threadpool_limits
 
 from aerocell.arrays import Floats, Floats32, Ints
+from aerocell.load.days import FLOOR
 from aerocell.load.history import History, carried_forward, known_mean
 
 REGRESSION_ROWS_MAX = 300_000
@@ -38,35 +39,39 @@ def naive(history: History, first: int, steps: int) -> dict[str, Floats32]:
 def regressions(
     history: History, first: int, steps: int, seed: int
 ) -> Iterator[tuple[str, Floats32]]:
-    """One model for all cells, on recent and seasonal lags over each cell's mean."""
+    """One model for all cells, of the logarithm's change from the last value known.
+
+    They are not told the time of day. With that, a few weekdays teach them a fixed day, to which
+    they hold on a weekend whatever the latest load says.
+    """
     filled, day, rng = _filled(history), history.periods_per_day, np.random.default_rng(seed)
     scale = np.nan_to_num(known_mean(history.by_cell[:first]))
     live = np.flatnonzero(scale > 0)
     seasons = [days * day for days in (1, 2, 7) if days * day < first / 2]
-    around = (season + by for season in seasons for by in (-1, 0, 1, steps))
+    around = (season + by for season in seasons for by in (-1, 0, 1, steps, steps + 1))
     lags = np.unique([lag for lag in (*range(steps, steps + 4), *around) if lag >= steps])
 
-    def features(period: int, cells: Ints) -> Floats32:
-        lagged = filled.by_cell[(period - lags).clip(0)][:, cells].T / scale[cells, None]
-        angle = 2 * np.pi * np.arange(1, 3) * period / day
-        return np.column_stack(
-            [
-                np.nan_to_num(lagged, nan=1),
-                np.tile([*np.sin(angle), *np.cos(angle)], (len(cells), 1)),
-            ]
-        )
+    def logs(load: Floats32, cells: Ints) -> Floats32:
+        made: Floats32 = np.log(np.nan_to_num(load / scale[cells], nan=1) + np.float32(FLOOR))
+        return made
 
-    periods = range(min(lags[-1], first // 2), first)
+    def features(period: int, cells: Ints) -> Floats32:
+        """The last value, then the others against it. The first day stands for earlier ones."""
+        at = period - lags
+        lagged = logs(filled.by_cell[np.where(at < 0, at % day, at)][:, cells], cells)
+        return np.column_stack([lagged[0], *(lagged[1:] - lagged[0]), *np.diff(lagged[1:], axis=0)])
+
+    periods = range(day + steps, first)
     known = (live[~np.isnan(history.by_cell[period, live])] for period in periods)
     drawn = [
         (at, rng.permutation(cells)[: REGRESSION_ROWS_MAX // len(periods) + 1])
         for at, cells in zip(periods, known, strict=True)
     ]
     inputs = np.concatenate([features(*each) for each in drawn])
-    shares = np.concatenate([history.by_cell[at, cells] / scale[cells] for at, cells in drawn])
+    labels = np.concatenate([logs(history.by_cell[at, cells], cells) for at, cells in drawn])
     weights = np.concatenate([scale[cells] / scale[live].mean() for _, cells in drawn])
     models = {
-        "linear": Ridge(1e-3),
+        "linear": Ridge(1.0),
         "gradient boosting": HistGradientBoostingRegressor(
             loss="absolute_error", max_iter=200, early_stopping=False, random_state=seed % 2**32
         ),
@@ -74,9 +79,11 @@ def regressions(
     for name, model in models.items():
         forecast = filled.at(np.arange(first, len(history)) - steps)  # For cells with no mean.
         with threadpool_limits(1):  # OpenMP's threads spin, which takes minutes on a busy machine.
-            model.fit(inputs, shares, sample_weight=weights)
+            model.fit(inputs, labels - inputs[:, 0], sample_weight=weights)
             for row, period in zip(forecast, itertools.count(first), strict=False):
-                row[live] = model.predict(features(period, live)).clip(0) * scale[live]
+                given = features(period, live)
+                shares = np.exp(given[:, 0] + model.predict(given)) - FLOOR
+                row[live] = shares.clip(0) * scale[live]
         yield name, forecast
 
 
@@ -85,7 +92,7 @@ def arima(series: Floats32, first: int, steps: int, *, season: int = 0) -> Float
     start = max(0, first - ARIMA_PERIODS_MAX)
     scale = float(known_mean(series[start:first]))
     if not scale > 0:
-        return np.zeros(len(series) - first)
+        return np.full(len(series) - first, scale)  # Zero if idle, but NaN if never heard.
     shares, known = series[start:].astype(np.float64) / scale, first - start
     designs: list[dict[str, Any]] = [{"order": (1, 0, 1), "seasonal_order": (0, 1, 1, season)}]
     if not season:
