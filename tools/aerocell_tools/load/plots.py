@@ -81,6 +81,7 @@ def plot_forecasts(
                 times, *bounds, color="C1", alpha=0.25, lw=0, label="80% interval"
             )
         axes[key].set(ylabel=f"row {row}, col {col}", ylim=0)
+        axes[key].margins(x=0)  # Else a tick past the end would date the panel a day late.
         label_times(axes[key])
     axes["0"].legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
     errors = {name: each.mae_over_mean for name, each in scores.items() if each}
