@@ -205,6 +205,18 @@ def test_telecom_italia_with_a_header(tmp_path):
     assert (city.window, city.history.load.ravel().tolist()) == (Window(2, 4, 1, 1), [6, 6, 6])
 
 
+def test_an_unreadable_country_leaves_its_square_unknown(tmp_path):
+    lines = [
+        f"1\t{(MONDAY_S + 3600 * hour) * 1000}\t{country}\t1\t\t\t\t2"
+        for hour in range(20)
+        for country in (0, 39)
+    ]
+    lines[3] += "x"
+    city = read_load(save(tmp_path / "mi.txt", lines, None))
+    np.testing.assert_array_equal(city.history.load.ravel()[:3], [6, np.nan, 6])
+    assert city.report.dropped["bad_load"] == 1
+
+
 REFUSALS = {
     "no column was recognised for row, col": ("time,a,b", ["2025-01-06T00:00Z,1,2"]),
     "no column was recognised for the load": ("time,row,col,a,b", [f"{x},1" for x in LINES]),

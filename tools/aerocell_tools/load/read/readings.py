@@ -77,9 +77,14 @@ class TableReader:
         sieve, times = Sieve(rows), self._times.read(rows, spelling)
         sieve.drop_untimed(times)
         first, second = self._read_place(rows, layout, sieve)
+        placed = sieve.kept.copy()
         values = self._read_values(table, rows, layout, sieve)
         sieve.refuse_if_misread(FIXES)
-        kept = sieve.kept & (times.time_s < until_s)
+        kept = sieve.kept.copy()
+        if layout.format is Format.TELECOM_ITALIA:  # One bad country leaves the sum unknown.
+            for numbers in values.values():
+                kept |= placed & np.isnan(numbers)
+        kept &= times.time_s < until_s
         if (window := self._options.window) and layout.format is not Format.SITES:
             kept[kept] = window.cells(*(each[kept].astype(np.int64) for each in (first, second)))[1]
         readings = None
@@ -130,18 +135,20 @@ class TableReader:
                 continue
             parse = parser_beside(table.cells(at))
             numbers = cells.fill(cells.numbers, list(map(parse, cells.texts)))
+            bad = ~empty & ~((numbers >= 0) & (numbers <= LOAD_MAX))
             sieve.drop(
                 "bad_load",
-                ~empty & ~((numbers >= 0) & (numbers <= LOAD_MAX)),
+                bad,
                 lambda row, cells=cells: (
                     f"the load {cells.shown(row)} is negative, or is not one plain number"
                 ),  # type: ignore[misc]
             )
+            if layout.format is Format.TELECOM_ITALIA:
+                numbers = np.where(bad, np.nan, np.where(empty, 0, numbers))
             values[name], blank = numbers, blank & empty
         sieve.drop("no_load", blank, lambda _: "the load is not given")
         if layout.format is Format.TELECOM_ITALIA:
             self._report.note("in Telecom Italia's rows an empty cell means no activity: zero")
-            values = {name: np.nan_to_num(numbers) for name, numbers in values.items()}
         if layout.kind is not None and values:
             (numbers,) = values.values()
             values = _by_kind(table, rows.cells["kind"], numbers, sieve)
