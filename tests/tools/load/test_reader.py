@@ -198,7 +198,7 @@ def test_telecom_italia_with_a_header(tmp_path):
     lines = [
         f"2013-11-01 {hour:02}:00:00,205,{country},1,,,,2"
         for hour in range(3)
-        for country in (0, 39)
+        for country in (0, 39, 39)  # The repeat counts once.
     ]
     header = "datetime,CellID,countrycode,smsin,smsout,callin,callout,internet"
     city = read_load(save(tmp_path / "mi.csv", lines, header))

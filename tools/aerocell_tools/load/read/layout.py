@@ -56,6 +56,7 @@ class Layout:
     date: int | None = None
     site: int | None = None  # Tells apart the rows of one place and time, which add up.
     kind: int | None = None  # Names the channel of each row's one value.
+    country: int | None = None  # Telecom Italia gives a row for each, and they add up.
 
     def describe(self, table: Table) -> str:
         words = {Format.GRID: ("row", "col"), Format.SITES: ("lat", "lon")}
@@ -89,6 +90,7 @@ def find_layout(table: Table, options: LoadOptions) -> Layout:
             1,
             (0,),
             {name: at for at, name in enumerate(TELECOM_ITALIA_CHANNELS, 3)},
+            country=2,
         )
     given = options.table
     time = find_column(table, "time", given.time_column, TIME_NAMES)
@@ -114,10 +116,13 @@ def find_layout(table: Table, options: LoadOptions) -> Layout:
         kind = None if kind is None or mostly(NUMBER, table.cells(kind)) else kind
     if format is Format.SITES and site is None and _names_vehicles(table, options):
         raise OtherContent.at(table.source.label, "holds vehicles", fix="keep traces apart")
-    taken = {time, date, site, kind, *place, *columns_like(table.names, COUNTRY_NAMES)}
+    countries = columns_like(table.names, COUNTRY_NAMES)
+    taken = {time, date, site, kind, *place, *countries}
     certain = format is not Format.SITES or site is not None
     channels = _find_channels(table, options, taken, certain=certain, by_row=kind is not None)
-    return Layout(format, time, place, channels, date, site, kind if len(channels) == 1 else None)
+    kind = kind if len(channels) == 1 else None
+    country = min(countries, default=None) if format is Format.TELECOM_ITALIA else None
+    return Layout(format, time, place, channels, date, site, kind, country)
 
 
 def _find_place(table: Table, options: LoadOptions) -> tuple[Format, tuple[int, ...] | None]:

@@ -173,7 +173,8 @@ def _fields(table: Table, layout: Layout) -> tuple[dict[str, Field], Spelling]:
                 load.text_sql, f"if(contains({load.text_sql}, '.'), NULL, {load.number_sql})"
             )
         fields[f"load{at}"] = load
-    for name, named_at in {"site": layout.site, "kind": layout.kind}.items():
+    named = {"site": layout.site, "kind": layout.kind, "country": layout.country}
+    for name, named_at in named.items():
         if named_at is not None:
             fields[name] = Field(table.columns[named_at].text_sql)
     return fields, spelling
@@ -220,6 +221,8 @@ def _gather(
     check_size(len(minutes), len(sources), len(values))
     slots, size = minute_of * len(sources) + source_of, len(minutes) * len(sources)
     channels = {}
+    if layout.format is Format.TELECOM_ITALIA:
+        kept, slots = _once_for_each_country(rows, kept, slots, sieve)
     for name, numbers in values.items():
         table = np.full(size, np.nan, np.float32)
         if layout.format is Format.TELECOM_ITALIA:  # One row for each country.
@@ -245,6 +248,16 @@ def _sources(rows: Rows, kept: Ints, place: tuple[Floats, Floats]) -> tuple[list
     names = [site.texts[code].strip() if site else "" for code in codes[firsts].tolist()]
     first, second = (each[kept[firsts]].tolist() for each in place)
     return list(zip(first, second, names, strict=True)), source_of
+
+
+def _once_for_each_country(rows: Rows, kept: Ints, slots: Ints, sieve: Sieve) -> tuple[Ints, Ints]:
+    country = rows.cells.get("country")
+    keys = slots * len(country.texts) + country.text_codes[kept] if country else slots
+    _, firsts = np.unique(keys, return_index=True)
+    repeated = np.zeros(len(rows), bool)
+    repeated[np.delete(kept, firsts)] = True
+    sieve.drop("repeated", repeated, lambda _: "an earlier row has this time, square and country")
+    return kept[firsts], slots[firsts]
 
 
 def _keep_first(table: Floats32, slots: Ints, at: Ints, numbers: Floats, sieve: Sieve) -> None:
