@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import faulthandler
+import importlib
 import json
 import os
 import sys
@@ -62,9 +63,13 @@ def main() -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from aerocell.daemon.footprint import share_heaps
+    from aerocell.daemon.footprint import share_heaps, unmap_start_up_code
 
     share_heaps()
+    # One at a time, so that the large libraries' start-up code is never all resident at once.
+    for module in ("aerocell.predictor.session", "grpc", "aerocell.daemon.run"):
+        importlib.import_module(module)
+        unmap_start_up_code()
     from aerocell.daemon.config import load_config
     from aerocell.daemon.logs import start_logging
     from aerocell.daemon.run import Daemon
