@@ -68,7 +68,7 @@ class Flight:
 
     def guide(self, question: Question) -> tuple[Setpoint, Airspace] | None:
         """The guard's setpoint, and what it was made from. None if it is not on the roster."""
-        time_s, state, core = question.time_s, question.state, self._flying_core()
+        time_s, state, core = question.time_s, question.state, self.core
         if self._reading is None or self._reading.time_s != time_s:
             self._reading = _Reading(time_s, state, monotonic_s())
             self._intake.set_time(time_s)
@@ -80,7 +80,7 @@ class Flight:
 
     def objection(self) -> str:
         """To taking the aircraft over."""
-        core, reading = self._flying_core(), self._fresh_reading()
+        core, reading = self.core, self._fresh_reading()
         if core is None:
             return "this aircraft is not on the roster"
         if reading is None or not core.can_get_home(reading.state):
@@ -89,7 +89,7 @@ class Flight:
 
     def warnings(self, *, steers: bool) -> list[str]:
         """Each is fixed text, so that the pilot is told once."""
-        core, reading = self._flying_core(), self._fresh_reading()
+        core, reading = self.core, self._fresh_reading()
         if core is None or reading is None:
             return []
         status = core.status(reading.time_s)
@@ -107,13 +107,12 @@ class Flight:
 
     @property
     def core(self) -> FlightCore | None:
-        """To read from. None while this aircraft is not on the roster."""
-        return self._flying_core()
+        """None while this aircraft is not on the roster. Other classes only read from it."""
+        return self._core if self._context.name in self._roster else None
 
     @property
     def channel(self) -> int | None:
-        core = self._flying_core()
-        return core.channel if core else None
+        return self.core.channel if self.core else None
 
     def hear(self, sender: str, beacon: bytes) -> None:
         if self._core is not None and self._reading is not None:
@@ -135,9 +134,6 @@ class Flight:
             status.force_shares.update(core.force_shares)
         return status
 
-    def _flying_core(self) -> FlightCore | None:
-        return self._core if self._context.name in self._roster else None
-
     def _fresh_reading(self) -> _Reading | None:
         reading = self._reading
         return reading if reading and monotonic_s() - reading.received_s <= FIX_AGE_S_MAX else None
@@ -146,7 +142,7 @@ class Flight:
         self, is_due: Callable[[FlightCore, float], bool]
     ) -> tuple[FlightCore, _Reading]:
         def due() -> bool:
-            reading, core = self._fresh_reading(), self._flying_core()
+            reading, core = self._fresh_reading(), self.core
             return bool(core and reading and is_due(core, reading.time_s))
 
         await self._readings.until(due)
