@@ -101,7 +101,7 @@ def _doctor(arguments: argparse.Namespace) -> None:
     import msgspec
 
     from aerocell.control.preflight import Level
-    from aerocell.daemon.doctor import examine
+    from aerocell.daemon.checks.doctor import examine
     from aerocell.rpc.findings import describe_finding
 
     findings = []
@@ -119,11 +119,17 @@ def _selftest(_: argparse.Namespace) -> None:
     import importlib.util
     import platform
 
-    from aerocell.daemon.trial import try_model
+    from aerocell.daemon.checks.trial import try_model
     from aerocell.predictor.bundle import load_bundle
 
     extras = ["mavlink.link"] if importlib.util.find_spec("pymavlink") else []
-    for module in ("daemon.run", "daemon.doctor", "daemon.metrics", "daemon.forecasting", *extras):
+    for module in (
+        "daemon.run",
+        "daemon.checks.doctor",
+        "daemon.health.metrics",
+        "daemon.forecast.forecasting",
+        *extras,
+    ):
         importlib.import_module(f"aerocell.{module}")
     before_m, after_m = try_model(load_bundle("starter"), "cpu")
     print(

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from aerocell.daemon.trial import try_model
+from aerocell.daemon.checks.trial import try_model
 from aerocell.predictor.bundle import load_bundle
 from tests.daemons import until
 from tests.deploy.hosts import Board, overlay, run

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from aerocell.control.preflight import Level
+from aerocell.daemon.checks.doctor import examine
 from aerocell.daemon.config import load_config
-from aerocell.daemon.doctor import examine
 from aerocell.errors import UserError
 from aerocell.scenario import load_scenario
 from aerocell.scenario.loader import SHIPPED_FOLDER

@@ -12,26 +12,26 @@ from typing import TYPE_CHECKING, Any
 import grpc
 
 from aerocell.control.site import Site
-from aerocell.daemon.commander import Commander
 from aerocell.daemon.config import Config
-from aerocell.daemon.control_loop import ControlLoop
-from aerocell.daemon.flight import Flight
-from aerocell.daemon.flight_log import FlightLog
+from aerocell.daemon.flying.commander import Commander
+from aerocell.daemon.flying.control_loop import ControlLoop
+from aerocell.daemon.flying.flight import Flight
+from aerocell.daemon.flying.flight_log import FlightLog
+from aerocell.daemon.flying.latch_file import LatchFile
+from aerocell.daemon.flying.links import make_link
 from aerocell.daemon.footprint import unmap_start_up_code
-from aerocell.daemon.gate import Gate
+from aerocell.daemon.health.status import gather_status
+from aerocell.daemon.health.supervisor import feed_watchdog, notify
+from aerocell.daemon.health.vitals import Vitals
 from aerocell.daemon.host import check_listen, find_own_address, lock_state
-from aerocell.daemon.latch_file import LatchFile
-from aerocell.daemon.links import make_link
-from aerocell.daemon.operator_service import OperatorService
-from aerocell.daemon.payload_service import PayloadService
-from aerocell.daemon.peer_service import PeerService
-from aerocell.daemon.report_service import ReportService
-from aerocell.daemon.setpoint_service import SetpointService
-from aerocell.daemon.standard_services import add_standard_services
-from aerocell.daemon.status import gather_status
-from aerocell.daemon.supervisor import feed_watchdog, notify
-from aerocell.daemon.view_service import ViewService
-from aerocell.daemon.vitals import Vitals
+from aerocell.daemon.services.gate import Gate
+from aerocell.daemon.services.operator import OperatorService
+from aerocell.daemon.services.payload import PayloadService
+from aerocell.daemon.services.peers import PeerService
+from aerocell.daemon.services.reports import ReportService
+from aerocell.daemon.services.setpoints import SetpointService
+from aerocell.daemon.services.standard import add_standard_services
+from aerocell.daemon.services.views import ViewService
 from aerocell.forces.policies import load_policy
 from aerocell.mesh.context import Context, Workers
 from aerocell.mesh.directory import Directory
@@ -56,7 +56,7 @@ from aerocell.wire import (
 )
 
 if TYPE_CHECKING:
-    from aerocell.daemon.forecasting import Forecasting
+    from aerocell.daemon.forecast.forecasting import Forecasting
 
 logger = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Daemon:
         self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
         self._forecasting: Forecasting | None = None
         if scenario.load is not None:
-            from aerocell.daemon import forecasting  # Other fleets are spared its memory.
+            from aerocell.daemon.forecast import forecasting  # Other fleets are spared its memory.
 
             self._forecasting = forecasting.Forecasting(
                 scenario, self._node, self._intake.told_time_s
@@ -167,7 +167,7 @@ class Daemon:
             ),
         ]
         if self._forecasting is not None:
-            from aerocell.daemon.load_service import LoadService
+            from aerocell.daemon.services.load import LoadService
             from aerocell.wire.load_pb2_grpc import add_CellLoadServicer_to_server
 
             services.append((add_CellLoadServicer_to_server, LoadService(self._forecasting, gate)))
@@ -181,8 +181,8 @@ class Daemon:
     def _monitors(self) -> list[Callable[[], Awaitable[None]]]:
         if self._config.monitor is None:
             return []
-        from aerocell.daemon.metrics import Metrics  # Other daemons are spared their memory.
-        from aerocell.daemon.monitor import Monitor
+        from aerocell.daemon.health.metrics import Metrics  # Other daemons are spared their memory.
+        from aerocell.daemon.health.monitor import Monitor
 
         check_listen(self._config.monitor, key="monitor")
         metrics = Metrics(self._status, self._control)

@@ -4,9 +4,9 @@ from datetime import datetime, timezone
 import pytest
 
 from aerocell.control.preflight import Level
-from aerocell.daemon.board_checks import check_clock
-from aerocell.daemon.doctor import examine
-from aerocell.daemon.trial import try_model
+from aerocell.daemon.checks.board import check_clock
+from aerocell.daemon.checks.doctor import examine
+from aerocell.daemon.checks.trial import try_model
 from aerocell.predictor.bundle import load_bundle
 from tests.daemons import Fleet, aerocelld, until
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from aerocell.control.latch import Latch, Stage
 from aerocell.control.records import FOLDER, log_files
-from aerocell.daemon.flight_log import FlightLog
-from aerocell.daemon.latch_file import FILE, LatchFile
+from aerocell.daemon.flying.flight_log import FlightLog
+from aerocell.daemon.flying.latch_file import FILE, LatchFile
 from aerocell.errors import UserError
 from aerocell.faults import Faults
 from aerocell.tasks import Worker

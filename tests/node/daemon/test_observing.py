@@ -17,7 +17,7 @@ from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 from prometheus_client.parser import text_string_to_metric_families
 
 from aerocell.addresses import split_address
-from aerocell.daemon.monitor import CALLERS_MAX
+from aerocell.daemon.health.monitor import CALLERS_MAX
 from aerocell.rpc.transport import Dialler
 from aerocell.trust.identity import Role
 from aerocell_tools.fleet.local import free_addresses

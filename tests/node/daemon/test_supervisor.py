@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from aerocell.daemon.supervisor import feed_watchdog
-from aerocell.daemon.vitals import Vitals
+from aerocell.daemon.health.supervisor import feed_watchdog
+from aerocell.daemon.health.vitals import Vitals
 from aerocell.tasks import Changes, race
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import asdict
 from aerocell.control.core import Action
 from aerocell.control.latch import Command, Stage
 from aerocell.control.preflight import Level
-from aerocell.daemon.commander import Commander
-from aerocell.daemon.control_loop import ControlLoop
-from aerocell.daemon.latch_file import LatchFile
-from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.daemon.flying.commander import Commander
+from aerocell.daemon.flying.control_loop import ControlLoop
+from aerocell.daemon.flying.latch_file import LatchFile
+from aerocell.daemon.flying.setpoint_link import SetpointLink
 from aerocell.faults import Faults
 from aerocell.guard.state import Hold, Setpoint
 from aerocell.tasks import Worker, monotonic_s

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from aerocell.daemon.view_service import region_of
+from aerocell.daemon.services.views import region_of
 from aerocell.rpc.transport import server_credentials
 from aerocell.trust.identity import Role
 from aerocell.wire.operator_pb2 import CommandAnswer, Status

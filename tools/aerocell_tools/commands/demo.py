@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aerocell.daemon import flight_memory, latch_file
+from aerocell.daemon.flying import flight_memory, latch_file
 from aerocell.daemon.host import lock_state
 from aerocell.errors import UserError, file_error
 from aerocell.predictor.bundle import SHIPPED, load_bundle

@@ -9,7 +9,8 @@ from pathlib import Path
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
 from aerocell.consensus import store as consensus
-from aerocell.daemon import flight_memory, load_files
+from aerocell.daemon.flying import flight_memory
+from aerocell.daemon.forecast import load_files
 from aerocell.errors import file_error
 from aerocell.ledger import chain
 from aerocell.ledger.files import FOLDER, ModelFiles, hashes_of

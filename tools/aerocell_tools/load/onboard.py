@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aerocell.daemon.load_service import CALLS_PER_SECOND_MAX, PERIODS_MAX, VALUES_MAX
+from aerocell.daemon.services.load import CALLS_PER_SECOND_MAX, PERIODS_MAX, VALUES_MAX
 from aerocell.demand.ground import ground_of
 from aerocell.errors import UserError
 from aerocell.load.store import DAYS_KEPT

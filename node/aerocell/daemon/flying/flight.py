@@ -9,8 +9,8 @@ import numpy as np
 from aerocell.control.core import FIX_AGE_S_MAX, Question
 from aerocell.control.records import Airspace
 from aerocell.daemon.config import Config
-from aerocell.daemon.flight_memory import FlightMemory
-from aerocell.daemon.radio_figures import RadioFigures
+from aerocell.daemon.flying.flight_memory import FlightMemory
+from aerocell.daemon.flying.radio_figures import RadioFigures
 from aerocell.demand.sensing import HEARD_WITHIN_S
 from aerocell.errors import UserError
 from aerocell.flight.beacon import Phase

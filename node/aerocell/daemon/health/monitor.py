@@ -10,7 +10,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from aerocell.addresses import split_address
-from aerocell.daemon.vitals import Vitals
+from aerocell.daemon.health.vitals import Vitals
 from aerocell.tasks import Throttle, monotonic_s
 
 CALLERS_MAX = 32

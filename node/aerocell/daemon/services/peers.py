@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable
 
 import grpc
 
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.mesh.network import NoAnswerError
 from aerocell.mesh.node import MeshNode
 from aerocell.rpc.links import ACCEPTED

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterable
 import grpc
 
 from aerocell.control.link import Link
-from aerocell.daemon.gate import Call, Gate
-from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.daemon.flying.setpoint_link import SetpointLink
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.tasks import Changes, Throttle, monotonic_s
 from aerocell.trust.identity import Role
 from aerocell.wire.setpoints_pb2 import Telemetry

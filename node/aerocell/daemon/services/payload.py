@@ -2,8 +2,8 @@
 
 import grpc
 
-from aerocell.daemon.flight import Flight
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.flying.flight import Flight
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.tasks import Throttle, monotonic_s
 from aerocell.trust.identity import Role
 from aerocell.wire.payload_pb2 import Assignment, PayloadReport

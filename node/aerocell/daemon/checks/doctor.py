@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from aerocell.control.preflight import Finding, Level, check_site
 from aerocell.control.site import Site
-from aerocell.daemon.board_checks import check_clock, check_disk, read_clock
-from aerocell.daemon.commander import inspect_setup
+from aerocell.daemon.checks.board import check_clock, check_disk, read_clock
+from aerocell.daemon.checks.trial import try_model
 from aerocell.daemon.config import Config, load_config
+from aerocell.daemon.flying.commander import inspect_setup
+from aerocell.daemon.flying.links import make_link
 from aerocell.daemon.host import check_listen
-from aerocell.daemon.links import make_link
-from aerocell.daemon.trial import try_model
 from aerocell.errors import UserError, describe_os_error
 from aerocell.forces.policies import load_policy
 from aerocell.predictor.bundle import load_bundle

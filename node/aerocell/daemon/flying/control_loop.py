@@ -10,10 +10,10 @@ from aerocell.control.notices import Notices, calls_for_launch, warnings_of
 from aerocell.control.reading import Fix, Reading
 from aerocell.control.records import Airspace, Record
 from aerocell.control.site import Site
-from aerocell.daemon.flight import Flight
-from aerocell.daemon.flight_log import FlightLog
-from aerocell.daemon.latch_file import LatchFile, cause_at_restart
-from aerocell.daemon.setpoint_link import target_of
+from aerocell.daemon.flying.flight import Flight
+from aerocell.daemon.flying.flight_log import FlightLog
+from aerocell.daemon.flying.latch_file import LatchFile, cause_at_restart
+from aerocell.daemon.flying.setpoint_link import target_of
 from aerocell.guard.state import Setpoint
 from aerocell.tasks import Changes, monotonic_s, race
 from aerocell.wire.operator_pb2 import Status

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 import grpc
 import numpy as np
 
-from aerocell.daemon.forecasting import Forecasting
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.forecast.forecasting import Forecasting
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.load.history import LOAD_MAX
 from aerocell.tasks import Throttle, monotonic_s
 from aerocell.tracks.fixes import TIME_MAX_S

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.registry import Collector
 
 from aerocell.control.latch import Stage
-from aerocell.daemon.control_loop import ControlLoop
+from aerocell.daemon.flying.control_loop import ControlLoop
 from aerocell.wire.operator_pb2 import Status
 
 

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from aerocell.daemon.load_files import LoadFiles
+from aerocell.daemon.forecast.load_files import LoadFiles
 from aerocell.demand.ground import ground_of
 from aerocell.errors import UserError
 from aerocell.flight.planner import Job, Steering

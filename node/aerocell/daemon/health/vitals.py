@@ -1,7 +1,7 @@
 """Whether the daemon is alive and in the mesh. Every probe reads these two answers."""
 
 from aerocell.consensus.membership import name_of
-from aerocell.daemon.control_loop import ControlLoop
+from aerocell.daemon.flying.control_loop import ControlLoop
 from aerocell.mesh.node import MeshNode
 
 

@@ -6,9 +6,9 @@ import msgspec
 
 from aerocell.airspace.area import Polygon
 from aerocell.control.site import Site
-from aerocell.daemon.control_loop import ControlLoop
-from aerocell.daemon.flight import Flight
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.flying.control_loop import ControlLoop
+from aerocell.daemon.flying.flight import Flight
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.flight.codec import encode_patch
 from aerocell.flight.core import FlightCore
 from aerocell.scenario import Scenario

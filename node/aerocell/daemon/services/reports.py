@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import grpc
 
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.tasks import Throttle, monotonic_s
 from aerocell.tracks.intake import Intake
 from aerocell.trust.identity import Role

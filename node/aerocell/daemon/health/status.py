@@ -1,8 +1,8 @@
 """What the daemon says of itself."""
 
 from aerocell.consensus.membership import name_of
-from aerocell.daemon.control_loop import ControlLoop
-from aerocell.daemon.flight import Flight
+from aerocell.daemon.flying.control_loop import ControlLoop
+from aerocell.daemon.flying.flight import Flight
 from aerocell.mesh.node import MeshNode, Roles
 from aerocell.rounds.pace import interval_s
 from aerocell.wire.operator_pb2 import Status

@@ -8,8 +8,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 
-from aerocell.daemon.gate import Call, Gate
-from aerocell.daemon.vitals import Vitals
+from aerocell.daemon.health.vitals import Vitals
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.trust.identity import Role
 
 MESH = "mesh"

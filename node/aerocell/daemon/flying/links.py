@@ -2,7 +2,7 @@
 
 from aerocell.control.link import Link
 from aerocell.control.settings import AutopilotSettings
-from aerocell.daemon.setpoint_link import SetpointLink
+from aerocell.daemon.flying.setpoint_link import SetpointLink
 from aerocell.errors import UserError
 from aerocell.scenario import Scenario
 

@@ -5,7 +5,7 @@ import contextlib
 import os
 import socket
 
-from aerocell.daemon.vitals import Vitals
+from aerocell.daemon.health.vitals import Vitals
 
 FEED_PERIOD_S_MAX = 1.0
 

@@ -10,9 +10,9 @@ from aerocell.control.latch import Command, Order, Stage, takes_over
 from aerocell.control.link import Link
 from aerocell.control.preflight import Finding, Inspection, Level, check_home, check_site
 from aerocell.control.site import Site
-from aerocell.daemon.control_loop import ControlLoop
-from aerocell.daemon.flight import Flight
-from aerocell.daemon.latch_file import RESTARTED, LatchFile, cause_at_restart
+from aerocell.daemon.flying.control_loop import ControlLoop
+from aerocell.daemon.flying.flight import Flight
+from aerocell.daemon.flying.latch_file import RESTARTED, LatchFile, cause_at_restart
 from aerocell.tasks import monotonic_s
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterable, Callable
 import grpc
 
 from aerocell.control.latch import Command
-from aerocell.daemon.commander import Commander
-from aerocell.daemon.gate import Call, Gate
+from aerocell.daemon.flying.commander import Commander
+from aerocell.daemon.services.gate import Call, Gate
 from aerocell.errors import UserError
 from aerocell.mesh.models import task_of
 from aerocell.mesh.node import MeshNode

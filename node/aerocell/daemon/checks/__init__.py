@@ -1,0 +1,1 @@
+"""What `doctor` and `selftest` try before a flight."""

@@ -1,0 +1,1 @@
+"""From cell load to the forecast that the planner steers by."""

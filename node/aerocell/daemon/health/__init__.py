@@ -1,0 +1,1 @@
+"""How the daemon is, told to operators, probes, Prometheus and systemd."""
