@@ -8,7 +8,6 @@ import json
 import math
 import os
 import select
-import threading
 import time
 from contextlib import suppress
 
@@ -24,6 +23,8 @@ from mavsdk.plugins.mavlink_direct_server.mavlink_direct_server import (
 )
 from mavsdk.plugins.param_server.param_server import ParamServer
 
+from tests.threads import Background
+
 SYSTEM_ID = 7
 PX4_PARAMETERS = {
     **{"MAV_FWDEXTSP": 1, "COM_OF_LOSS_T": 1.0, "COM_OBL_RC_ACT": 5, "COM_RC_OVERRIDE": 3},
@@ -36,7 +37,20 @@ PX4_PARAMETERS = {
 ACTIVE, CRITICAL = 4, 5
 
 
-class MavsdkPeer:
+def noise(rng):
+    """Junk and false starts between frames, and a flipped bit in one of twenty."""
+
+    def garble(data):
+        data = bytearray(data)
+        if rng.random() < 0.05:
+            data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
+        junk = rng.choice([b"", b"\xfd", b"\xfe"]) + rng.randbytes(rng.randrange(12))
+        return junk * (rng.random() < 0.3) + bytes(data)
+
+    return garble
+
+
+class MavsdkPeer(Background):
     """Give it a descriptor with `plug`. `garble` may alter whatever passes, in either direction."""
 
     def __init__(self, home, place):
@@ -44,7 +58,7 @@ class MavsdkPeer:
         self.home, self.place, self.system_status, self.charge = home, place, ACTIVE, 90
         self.garble = lambda data: data
         self.received = []
-        self._descriptor, self._beat, self._stopped = None, None, threading.Event()
+        self._descriptor, self._beat, self._due_s = None, None, 0.0
         self._sdk = Mavsdk(Configuration.create_manual(SYSTEM_ID, 1, True))
         self._sdk.add_any_connection("raw://")
         self._outlet = self._sdk.subscribe_raw_bytes_to_be_sent(self._transmit)
@@ -57,19 +71,16 @@ class MavsdkPeer:
         self.action.set_flight_mode(FlightMode.POSCTL)
         for name, value in (PX4_PARAMETERS | {"MAV_SYS_ID": SYSTEM_ID}).items():
             self.set_parameter(name, value)
-        self._thread = threading.Thread(target=self._run)
-
-    def __enter__(self):
-        self._thread.start()
-        return self
 
     def __exit__(self, *_):
-        self._stopped.set()
-        self._thread.join()
+        super().__exit__()
         self._sdk.unsubscribe_raw_bytes_to_be_sent(self._outlet)
         self._sdk.destroy()
 
     def plug(self, descriptor, read=lambda descriptor: os.read(descriptor, 4096)):
+        if descriptor is not None:
+            # A write on another thread can take the error that made a socket seem readable.
+            os.set_blocking(descriptor, False)
         self._read, self._descriptor = read, descriptor
 
     def allow_modes(self, allowed):
@@ -111,23 +122,21 @@ class MavsdkPeer:
                 "custom_mode": int.from_bytes(payload[:4], "little"),
                 "base_mode": payload[6],
             }
-        elif self._descriptor is not None:
+        elif (descriptor := self._descriptor) is not None:
             with suppress(OSError):
-                os.write(self._descriptor, self.garble(frame))
+                os.write(descriptor, self.garble(frame))
 
-    def _run(self):
-        due_s = 0.0
-        while not self._stopped.is_set():
-            if time.monotonic() >= due_s:
-                due_s = time.monotonic() + 0.1
-                self._publish()
-            ends = [] if self._descriptor is None else [self._descriptor]
-            with suppress(OSError):
-                ready = select.select(ends, [], [], max(due_s - time.monotonic(), 0))[0]
-                if ready and (data := self._read(ready[0])):
-                    self._sdk.pass_received_raw_bytes(self.garble(data))
-                    continue
-            self._stopped.wait(max(due_s - time.monotonic(), 0))
+    def _turn(self):
+        if time.monotonic() >= self._due_s:
+            self._due_s = time.monotonic() + 0.1
+            self._publish()
+        ends = [] if self._descriptor is None else [self._descriptor]
+        with suppress(OSError):
+            ready = select.select(ends, [], [], max(self._due_s - time.monotonic(), 0))[0]
+            if ready and (data := self._read(ready[0])):
+                self._sdk.pass_received_raw_bytes(self.garble(data))
+                return
+        self._stopped.wait(max(self._due_s - time.monotonic(), 0))
 
     def _publish(self):
         def wire(place, *keys):

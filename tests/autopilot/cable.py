@@ -2,15 +2,16 @@
 
 import select
 import socket
-import threading
 import time
 from collections import deque
 from contextlib import suppress
 
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
+from tests.threads import Background
 
-class Cable:
+
+class Cable(Background):
     def __init__(self, simulator):
         self._simulator, self._far = simulator, None
         self._near = socket.socket(type=socket.SOCK_DGRAM)
@@ -18,18 +19,12 @@ class Cable:
         self.link = f"udpout://127.0.0.1:{self._near.getsockname()[1]}"
         self.is_cut, self.delay_s, self.lost_kinds, self.extra = False, 0.0, set(), b""
         self.sent = []  # All that the daemon has said, cut or not.
-        self._daemon, self._delayed, self._stopped = None, deque(), threading.Event()
+        self._daemon, self._delayed = None, deque()
         self._up, self._down = mavlink.MAVLink(None), mavlink.MAVLink(None)
         self._down.robust_parsing = True
-        self._thread = threading.Thread(target=self._run)
-
-    def __enter__(self):
-        self._thread.start()
-        return self
 
     def __exit__(self, *_):
-        self._stopped.set()
-        self._thread.join()
+        super().__exit__()
         for end in filter(None, (self._near, self._far)):
             end.close()
 
@@ -42,16 +37,15 @@ class Cable:
             or (each.get_type() == "COMMAND_LONG" and each.command not in (511, 512))
         ]
 
-    def _run(self):
-        while not self._stopped.is_set():
-            try:
-                self._far = self._far or self._simulator.connect(self._simulator.daemon_port)
-                self._carry()
-            except OSError:
-                if self._far is not None:
-                    self._far.close()
-                self._far = None
-                self._stopped.wait(0.1)
+    def _turn(self):
+        try:
+            self._far = self._far or self._simulator.connect(self._simulator.daemon_port)
+            self._carry()
+        except OSError:
+            if self._far is not None:
+                self._far.close()
+            self._far = None
+            self._stopped.wait(0.1)
 
     def _carry(self):
         ready = select.select([self._near, self._far], [], [], 0.05)[0]

@@ -18,9 +18,11 @@ from aerocell.guard.state import Setpoint, State
 
 PERIOD_S = 0.1
 FIX_AGE_S_MAX = 1.0
+FIX_WAIT_S = 4.0  # For a position to steer by, before an order to take over is refused.
 STUCK_AFTER_S, STUCK_WITHIN_M = 10.0, 2.0
 LAGGING_AFTER_S, CAUGHT_UP_AFTER_S = 10.0, 3.0
 LEASHES_MAX = 3  # Wind cannot put the aircraft this far from its target. A false position can.
+SPEEDS_MAX, JUMP_SLACK_S = 3, 1.0  # Nor can it move the aircraft at this many times its speed.
 
 
 class Action(Enum):
@@ -37,6 +39,7 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     latch: Latch = Latch()
     decided_s: float = 0.0
     guided_s: float | None = None  # World time.
+    guided_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
     target: Target | None = None
     moved_s: float = 0.0
     moved_to_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
@@ -87,12 +90,14 @@ def decide(site: Site, memory: Memory, inputs: Inputs, guide: Guide) -> tuple[Me
     goal = None
     if reading.fix is not None and state is not None:
         goal = guide(_question(site, memory, latch, reading, state))
-        memory = replace(memory, guided_s=reading.fix.time_s)
         if goal is not None:
             lands = goal.landing and state.height_m <= site.landing_height_m
             latch = follow_route(latch, now_s, homeward=goal.homeward, lands=lands)
-        if latch.stage not in HANDS_OFF and (cause := _why_unfit(memory, latch, state, goal)):
-            latch = latch.enter(Stage.LATCHED, now_s, cause)
+        if latch.stage not in HANDS_OFF and goal is None:
+            latch = latch.enter(Stage.LATCHED, now_s, "this aircraft is not on the roster")
+        elif goal is not None and _has_jumped(memory, latch, reading.fix.time_s, state, goal):
+            latch = latch.enter(Stage.LATCHED, now_s, "the position has jumped")
+        memory = replace(memory, guided_s=reading.fix.time_s, guided_m=state.position_m)
         memory = _advance(memory, latch, now_s, site.to_metres(reading.fix.place), goal)
 
     action = _action(latch, reading, goal)
@@ -138,13 +143,15 @@ def _question(site: Site, memory: Memory, latch: Latch, reading: Reading, state:
     return Question(time_s, state, ahead_s, latch.recalled, rejoins, home_m)
 
 
-def _why_unfit(memory: Memory, latch: Latch, state: State, goal: Setpoint | None) -> str:
-    if goal is None:
-        return "this aircraft is not on the roster"
-    if latch.pace is None or memory.target is None or latch.stage is Stage.ENGAGING:
-        return ""
-    far = lead_s(state.position_m, memory.target.point_m, goal) > LEASHES_MAX * latch.pace.leash_s
-    return "the position has jumped" if far else ""
+def _has_jumped(memory: Memory, latch: Latch, time_s: float, state: State, goal: Setpoint) -> bool:
+    if latch.stage in (*HANDS_OFF, Stage.ENGAGING) or not memory.target or memory.guided_s is None:
+        return False
+    if latch.pace is not None:
+        away_s = lead_s(state.position_m, memory.target.point_m, goal)
+        return away_s > LEASHES_MAX * latch.pace.leash_s
+    # With no leash, the measure is how far it could have come since its last position.
+    moved_s = lead_s(memory.guided_m, state.position_m, goal)
+    return moved_s > SPEEDS_MAX * (abs(time_s - memory.guided_s) + JUMP_SLACK_S)
 
 
 def _advance(

@@ -96,11 +96,16 @@ def check_home(site: Site, reading: Reading) -> Iterator[Finding]:
 
 def why_not_now(site: Site, reading: Reading, state: State) -> str:
     """What keeps a well set-up aircraft from being taken over at this moment."""
-    least_m = site.scenario.fleet.position_error_m
+    error_m = site.scenario.fleet.position_error_m
     if not reading.airborne:
         return "it is not in the air; the pilot takes off"
-    if state.height_m < least_m:
-        return f"it is too low; climb above {site.datum_amsl_m + least_m:.0f} m AMSL"
+    if state.height_m < error_m:
+        return f"it is too low; climb above {site.datum_amsl_m + error_m:.0f} m AMSL"
+    if (terrain := site.terrain) is not None:
+        top_amsl_m = terrain.lowest_amsl_m + terrain.ceiling_m
+        # Cruise may be at the ceiling itself, and be measured a little above it.
+        if site.datum_amsl_m + state.height_m > top_amsl_m + error_m:
+            return f"it is above the ceiling; descend below {top_amsl_m:.0f} m AMSL"
     if reading.mode in (Mode.RETURNING, Mode.LANDING):
         return f"the autopilot is in {reading.mode_name}, which only the pilot may end"
     if reading.battery_fraction is None:

@@ -5,6 +5,7 @@ from collections import deque
 from aerocell.mavlink.framing import Message, dialect
 
 PERIOD_S = 0.5
+INSIST_AFTER_S = 1.0  # One false start byte can swallow seconds of so thin a stream of questions.
 UNHEARD_AFTER_S = 4.0
 CLOCK_WINDOW_S = 4.0
 CLOCK_RATE_MAX = 1.5
@@ -20,7 +21,9 @@ class Echo:
 
     def due(self, now_s: float) -> list[Message]:
         now_ns = round(now_s * 1e9)
-        if self._sent_ns and now_ns - self._sent_ns[-1] < (PERIOD_S - 0.05) * 1e9:
+        is_overdue = self._answered_s is not None and now_s - self._answered_s > INSIST_AFTER_S
+        is_early = self._sent_ns and now_ns - self._sent_ns[-1] < (PERIOD_S - 0.05) * 1e9
+        if is_early and not is_overdue:
             return []
         self._sent_ns.append(now_ns)
         return [dialect.MAVLink_timesync_message(0, now_ns)]
@@ -31,7 +34,8 @@ class Echo:
         self._answered_s, self.round_trip_s = now_s, max(now_s - answer.ts1 / 1e9, 0.0)
         ours_ns, theirs_ns = self._clocks_ns = self._clocks_ns or (answer.ts1, answer.tc1)
         if answer.ts1 - ours_ns >= CLOCK_WINDOW_S * 1e9:
-            self._clock_rate = (answer.tc1 - theirs_ns) / (answer.ts1 - ours_ns)
+            # Until the answer, not the question, or a late answer would pass for a fast clock.
+            self._clock_rate = (answer.tc1 - theirs_ns) / (now_s * 1e9 - ours_ns)
             self._clocks_ns = answer.ts1, answer.tc1
 
     def doubt(self, now_s: float, late_s_max: float) -> str:

@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from aerocell.control.core import PERIOD_S, Decision, screen
+from aerocell.control.core import FIX_WAIT_S, PERIOD_S, Decision, screen
 from aerocell.control.preflight import Finding, Inspection, Level, judge
 from aerocell.control.reading import Reading
 from aerocell.control.settings import AutopilotSettings
 from aerocell.control.site import Site
 from aerocell.mavlink.checks import check_autopilot, parameter_names
 from aerocell.mavlink.framing import Deframer, Message, dialect
+from aerocell.mavlink.parameters import read_parameters
 from aerocell.mavlink.ports import Port, open_port
 from aerocell.mavlink.session import AUTOPILOT_COMPONENT, OWN_COMPONENT, WANTED_IDS, Session
 from aerocell.mavlink.vehicle import SILENT_AFTER_S
@@ -21,7 +22,6 @@ from aerocell.tasks import Changes, monotonic_s
 logger = logging.getLogger(__name__)
 
 REOPEN_S = 0.5
-PARAMETER_TRIES, PARAMETER_WAIT_S, PARAMETERS_AT_ONCE = 5, 0.4, 8
 
 
 class MavlinkLink:
@@ -72,8 +72,13 @@ class MavlinkLink:
             fix = "check the wiring, the baud rate, `autopilot.link` and `autopilot.system_id`"
             return Inspection((Finding(Level.FAIL, "autopilot", reading.doubt, fix),))
         self._write([session.ask_for_version()])
-        await self._fetch(session, parameter_names(autopilot))
-        reading, _ = screen(site, self.read(monotonic_s()))
+        await read_parameters(session, parameter_names(autopilot), self._write, self._heard)
+
+        def screened() -> Reading:
+            return screen(site, self.read(monotonic_s()))[0]
+
+        await self._heard.until(lambda: screened().fix, FIX_WAIT_S)
+        reading = screened()
         charge, status = reading.battery_fraction, session.vehicle.latest("SYS_STATUS")
         pack_v = status.voltage_battery / 1e3 if status else 0.0
         inspection = check_autopilot(
@@ -96,24 +101,6 @@ class MavlinkLink:
             *inspection.findings,
         )
         return Inspection(findings, inspection.pace, inspection.return_amsl_m)
-
-    async def _fetch(self, session: Session, wanted: Sequence[tuple[str, ...]]) -> None:
-        """Each parameter is a tuple of the names that it has had. An unknown name gets no reply."""
-        session.parameters.clear()
-
-        def missing(among: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-            read = {name for name, value in session.parameters.items() if not math.isnan(value)}
-            return [names for names in among if read.isdisjoint(names)]
-
-        async def ask(batch: Sequence[tuple[str, ...]]) -> None:
-            self._write(session.ask_for_parameter(name) for each in missing(batch) for name in each)
-            await self._heard.until(lambda: not missing(batch), PARAMETER_WAIT_S)
-
-        for _ in range(PARAMETER_TRIES):
-            left = missing(wanted)
-            # ArduCopter drops requests beyond a short queue.
-            for first in range(0, len(left), PARAMETERS_AT_ONCE):
-                await ask(left[first : first + PARAMETERS_AT_ONCE])
 
     async def _serve(self, port: Port) -> None:
         loop, settings = asyncio.get_running_loop(), self._settings

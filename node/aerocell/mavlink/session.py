@@ -38,7 +38,7 @@ WANTED_IDS = frozenset(RATES_HZ) | {
 }
 RATE_WINDOW_S = 1.0
 POSITION_ONLY = 0x0DF8
-MODE_TRIES, MODE_RETRY_S = 3, 1.0
+MODE_TRIES, MODE_RETRY_S = 8, 0.5  # The last leaves time for a heartbeat before the latch trips.
 PRIMING_S = 0.3  # PX4 refuses to follow setpoints that are not flowing already.
 TEXT_BYTES, TEXT_CHUNKS_MAX, TEXTS_QUEUED_MAX, TEXT_PERIOD_S = 50, 3, 8, 0.5
 

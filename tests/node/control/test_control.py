@@ -50,6 +50,7 @@ def test_shadow_mode_works_out_setpoints_and_sends_none(site):
     [
         (0, {}, {}, "not in the air"),
         (3, {}, {}, "too low"),
+        (126, {}, {}, "above the ceiling; descend below 1620 m AMSL"),
         (30, {"battery_fraction": None}, {}, "charge is unknown"),
         (30, {"mode": Mode.RETURNING, "mode_name": "RTL"}, {}, "only the pilot may end"),
         (30, {}, {"objection": "preflight failed"}, "preflight failed"),
@@ -132,6 +133,24 @@ def test_a_position_that_jumps_latches(flying):
     flying.at_m += [300, 0, 0]
     assert "jumped" in flying.tick().reason
     assert_hands_off(flying)
+
+
+def test_it_may_be_engaged_at_the_ceiling_as_measured(site):
+    assert Bench(site, 124).order("engage").stage is Stage.ENGAGING
+
+
+@pytest.mark.parametrize("jump_m", [(60, 0, 0), (0, 0, 15)], ids=["sideways", "up"])
+def test_with_no_leash_a_jump_latches_and_flight_through_a_gap_does_not(site, jump_m):
+    bench = Bench(site)
+    bench.goal_m = np.add(bench.pad_m[:2], [0, 600])
+    bench.order("engage", pace=None)
+    bench.until(lambda _: bench.speed_m_s > 14.5)
+    bench.run(2, fix=None)
+    bench.at_m += jump_m
+    assert bench.tick().action is Action.GO
+    bench.at_m += jump_m
+    assert "jumped" in bench.tick().reason
+    assert_hands_off(bench)
 
 
 @pytest.mark.parametrize("jump_s", [-3600, 3600])

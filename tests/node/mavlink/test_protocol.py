@@ -10,6 +10,7 @@ from aerocell.control.latch import Stage
 from aerocell.control.preflight import Level
 from aerocell.mavlink.autopilots import ARDUCOPTER, PX4
 from aerocell.mavlink.checks import check_autopilot, parameter_names
+from aerocell.mavlink.echo import Echo
 from aerocell.mavlink.framing import Deframer, dialect
 from aerocell.mavlink.session import WANTED_IDS, Session
 from tests.airfield import make_site
@@ -143,6 +144,20 @@ def test_a_stream_that_slows_is_asked_for_again():
     assert 33 not in [each.param1 for each in talk.commands(511)]
     talk.run(2, GLOBAL_POSITION_INT=None)
     assert (33, 1e5) in [(each.param1, each.param2) for each in talk.commands(511)]
+
+
+def test_a_late_answer_is_not_taken_for_a_fast_clock():
+    echo = Echo()
+    for asked_s, answered_s in [(100, 100), (104, 106.2), (106.2, 106.2)]:
+        [asked] = echo.due(asked_s)
+        echo.hear(answered_s, message("TIMESYNC", tc1=round(answered_s * 1e9), ts1=asked.ts1))
+    assert not echo.doubt(106.2, late_s_max=1)
+
+
+def test_a_mode_is_asked_for_eight_times_at_most():
+    talk = Talk()
+    talk.run(20, Action.ENGAGE)
+    assert [each.confirmation for each in talk.commands(176)] == list(range(8))
 
 
 def test_retries_end_with_the_request_and_with_a_refusal():
