@@ -9,6 +9,9 @@ class Faults:
     def __init__(self) -> None:
         self._by_subject: dict[str, str] = {}
 
+    def __contains__(self, subject: str) -> bool:
+        return subject in self._by_subject
+
     def report(self, subject: str, cause: object) -> None:
         if self._by_subject.get(subject) != str(cause):
             self._by_subject[subject] = str(cause)

@@ -6,6 +6,7 @@ import errno
 import fcntl
 import ipaddress
 import os
+import resource
 import socket
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +30,11 @@ def lock_state(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def forbid_core_dumps() -> None:
+    """One would put the private key, and vehicles' ids and tracks, on a disk."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def check_listen(address: str, key: str = "listen") -> None:

@@ -1,6 +1,7 @@
 """Puts the daemon together, runs it, and stops it cleanly."""
 
 import asyncio
+import faulthandler
 import logging
 import os
 import signal
@@ -23,7 +24,7 @@ from aerocell.daemon.footprint import unmap_start_up_code
 from aerocell.daemon.health.status import gather_status
 from aerocell.daemon.health.supervisor import feed_watchdog, notify
 from aerocell.daemon.health.vitals import Vitals
-from aerocell.daemon.host import check_listen, find_own_address, lock_state
+from aerocell.daemon.host import check_listen, find_own_address, forbid_core_dumps, lock_state
 from aerocell.daemon.services.gate import Gate
 from aerocell.daemon.services.operator import OperatorService
 from aerocell.daemon.services.payload import PayloadService
@@ -64,6 +65,7 @@ ADDRESS_PERIOD_S = 5.0
 # No lower: other programs would keep training off the CPU while it holds the GIL, and delay flight.
 LEARNING_NICENESS = 3
 UNWIND_S = 0.5
+LAST_PLAN_S_MAX = 5.0
 FAREWELL_S = 0.1  # For the announcement that this aircraft is leaving to get out.
 
 
@@ -73,10 +75,12 @@ class Daemon:
         self._config = config
         credentials = Credentials.load(config.keys_folder, Role.AIRCRAFT)
         scenario = load_scenario(config.flight.scenario)
-        self._workers = [
-            *map(Worker.on_thread, ("planner", "flight disk", "consensus disk", "ledger disk")),
+        self._planner, disk = map(Worker.on_thread, ("planner", "flight disk"))
+        mesh_workers = (
+            *map(Worker.on_thread, ("consensus disk", "ledger disk")),
             Worker.on_thread("learning", niceness=LEARNING_NICENESS),
-        ]
+        )
+        self._workers = disk, *mesh_workers
         changes = Changes()
         self._network = GrpcNetwork(Dialler(credentials), changes)
         context = Context(
@@ -86,34 +90,34 @@ class Daemon:
             config.learning,
             Directory(credentials.authority),
             self._network,
-            Workers(*self._workers[2:]),
+            Workers(*mesh_workers),
             changes,
         )
         self._intake = Intake(TrackStore(config.tracks, scenario.frame))
-        self._node = MeshNode(
-            context, load_bundle(config.learning.model), self._intake.snapshot, self._hear
-        )
-        policy = load_policy(config.flight.policy)
-        self._flight = Flight(config, scenario, policy, self._node, self._intake, self._workers[:2])
         self._forecasting: Forecasting | None = None
+        load_part = inform = None
         if scenario.load is not None:
             from aerocell.daemon.forecast import forecasting  # Other fleets are spared its memory.
 
-            self._forecasting = forecasting.Forecasting(
-                scenario, self._node, self._intake.told_time_s
-            )
-            self._flight.inform = self._forecasting.inform
+            self._forecasting = forecasting.Forecasting(scenario, context, self._intake.told_time_s)
+            load_part, inform = self._forecasting.mesh_part, self._forecasting.inform
+        bundle, policy = load_bundle(config.learning.model), load_policy(config.flight.policy)
+        self._node = MeshNode(context, bundle, self._intake.snapshot, self._hear, load_part)
+        self._flight = Flight(
+            config, scenario, policy, self._node, self._intake, (self._planner, disk), inform
+        )
         self._site = site = Site.survey(scenario, config.flight.ground_amsl_m, config.site)
-        self._link, disk = make_link(config.autopilot, scenario), self._workers[1]
+        self._link = make_link(config.autopilot, scenario)
         latch = LatchFile(config.state, disk, context.faults)
         self._log = FlightLog(config, context.name, site, disk, context.faults)
         self._control = ControlLoop(site, self._link, self._flight, latch, self._log)
-        self._commander = Commander(site, self._link, self._flight, latch, self._control)
+        self._commander = Commander(site, self._link, latch, self._control)
         self._vitals = Vitals(self._node, self._control)
         self._status = partial(gather_status, self._node, self._flight, self._control)
 
     async def run(self, *, exit_with_stdin: bool) -> None:
         stop = _stop_requested(exit_with_stdin)
+        forbid_core_dumps()
         with lock_state(self._config.state):
             check_listen(self._config.listen)
             monitors = self._monitors()
@@ -143,6 +147,10 @@ class Daemon:
                     await asyncio.wait(calls, timeout=UNWIND_S)
                 for worker in self._workers:
                     worker.finish()
+        # A user's policy may never return. This then shows where it is, and ends the process.
+        faulthandler.dump_traceback_later(LAST_PLAN_S_MAX, exit=True)
+        self._planner.finish()
+        faulthandler.cancel_dump_traceback_later()
         logger.info("stopped")
 
     def _make_server(self) -> grpc.aio.Server:

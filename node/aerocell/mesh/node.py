@@ -34,7 +34,7 @@ from aerocell.tasks import race
 from aerocell.tracks.fixes import Fixes
 from aerocell.trust.identity import UntrustedError
 from aerocell.wire.peer_pb2 import Blocks, Envelope, News, Question
-from aerocell.wire.trust_pb2 import TRAJECTORY
+from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +49,14 @@ class Roles:
     leader: Leader
 
 
+@dataclass(frozen=True)
+class LoadPart:
+    """What an aircraft that forecasts load brings to the mesh."""
+
+    share: Callable[[bytes], bytes]  # Answers a peer's digest of its history.
+    learner: Learner[Any, Any] | None  # None for a model that trains alone.
+
+
 class MeshNode:
     def __init__(
         self,
@@ -56,15 +64,17 @@ class MeshNode:
         bundle: Bundle,
         tracks: Callable[[], Fixes],
         hear_beacon: Callable[[str, bytes], None],
+        load: LoadPart | None = None,
     ) -> None:
         self.context = context
         self.gossip = Gossip(context, hear_beacon)
         self.models = Models(context)
         rng = np.random.default_rng(context.random.getrandbits(64))
         self.learner = Learner(Trajectories(), bundle, tracks, context.learning.provider, rng)
-        # Where load is forecast, the daemon adds to these two before `run`.
         self.learners: dict[Task, Learner[Any, Any]] = {TRAJECTORY: self.learner}
-        self.share_load: Callable[[bytes], bytes] | None = None
+        if load is not None and load.learner is not None:
+            self.learners[LOAD] = load.learner
+        self._load = load
         self.ledger: Ledger | None = None
         self.roles: Roles | None = None
         self.stored_version = -1  # The directory's, as last written to disk.
@@ -103,8 +113,8 @@ class MeshNode:
             return self.gossip.answer_hello(sender, question.hello)
         if kind == "call" and self.roles is not None:
             return await self.roles.contributor.answer(sender, question.call)
-        if kind == "load_digest" and self.share_load is not None:
-            return self.share_load(question.load_digest)
+        if kind == "load_digest" and self._load is not None:
+            return self._load.share(question.load_digest)
         try:
             if kind == "file_hash" and (data := await self.models.read(question.file_hash)):
                 return data

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -61,8 +62,11 @@ class Stack:
                 return self.setpoint
 
     async def take_over(self):
-        while not (control := await asyncio.to_thread(self.fleet.control)).HasField("goal"):
-            await self.until(Setpoint.ACTION_NONE)
+        # Until the daemon has acted on this call's telemetry, its status is of the last test's.
+        since_s = time.time()
+        while (await self.until(Setpoint.ACTION_NONE)).telemetry_time_unix_s < since_s:
+            pass
+        control = await asyncio.to_thread(self.fleet.control)
         word = "engage" if control.stage == "shadow" else "resume"
         answer = asyncio.create_task(asyncio.to_thread(self.fleet.command, word))
         await self.until(Setpoint.ACTION_ENGAGE)
@@ -93,34 +97,23 @@ def test_only_an_operator_gives_the_aircraft_and_any_change_of_mode_takes_it(fle
             assert stack.setpoint.action == Setpoint.ACTION_NONE
             assert not stack.setpoint.HasField("target")
         stack.mode = Telemetry.MODE_PILOT
-        await stack.until(Setpoint.ACTION_NONE)
+        async with channel_as(fleet, Role.CONTROLLER) as second:
+            assert await SetpointsStub(second).Fly().code() == grpc.StatusCode.ALREADY_EXISTS
         flying = await stack.take_over()
         assert flying.target.frame == Setpoint.FRAME_WGS84_AMSL
         assert flying.target.altitude_amsl_m == pytest.approx(GROUND_AMSL_M + 30)
         assert (flying.lifetime_ms, round(flying.target.speed_max_m_s)) == (500, 15)
-        async with channel_as(fleet, Role.CONTROLLER) as second:
-            assert await SetpointsStub(second).Fly().code() == grpc.StatusCode.ALREADY_EXISTS
         await stack.write(mode=Telemetry.MODE_PILOT)  # Undone within one period.
         assert "latched: someone else" in (await stack.until(Setpoint.ACTION_NONE)).reason
 
     fly(fleet, story)
 
 
-@pytest.mark.parametrize(
-    ("fault", "words"),
-    [
-        ({"time_unix_s": 1.8e9, "altitude_amsl_m": math.inf}, "stale"),
-        ({"latitude_deg": 0, "longitude_deg": 0}, "nowhere near"),
-    ],
-    ids=["impossible", "null island"],
-)
-def test_bad_telemetry_gives_a_hold_and_then_the_latch(fleet, fault, words):
+def test_a_position_that_jumps_latches(fleet):
     async def story(stack):
         await stack.take_over()
-        holding = await stack.until(Setpoint.ACTION_HOLD, **fault)
-        assert words in holding.reason
-        assert not holding.HasField("target")
-        assert "latched" in (await stack.until(Setpoint.ACTION_NONE, **fault)).reason
+        latched = await stack.until(Setpoint.ACTION_NONE, **asdict(fleet.above_pad(90)))
+        assert latched.reason == "latched: the position has jumped"
 
     fly(fleet, story)
 
@@ -163,7 +156,7 @@ def test_the_example_flight_stack_obeys_each_command(fleet, aerocell):
     place = astuple(fleet.above_pad(26))
     with example(fleet, "setpoint_client.py", Role.CONTROLLER, *place) as client:
         try:
-            control = until(lambda: (now := fleet.control()).HasField("goal") and now)
+            control = until(lambda: (now := fleet.control()).altitude_amsl_m == place[2] and now)
             assert order("engage" if control.stage == "shadow" else "resume").startswith("engaged")
             until(lambda: fleet.control().altitude_amsl_m > GROUND_AMSL_M + 29)
             assert fleet.command("hold").text.startswith("holding")
@@ -211,6 +204,28 @@ def test_without_an_autopilot_mavlink_is_not_loaded(fleet):
     mapped = [each.path for each in psutil.Process(fleet.processes["uav-1"].pid).memory_maps()]
     assert any("onnxruntime" in path for path in mapped)
     assert not any("fastcrc" in path for path in mapped)  # pymavlink's one compiled part.
+
+
+def test_no_core_dump_can_put_keys_or_tracks_on_a_disk(fleet):
+    assert psutil.Process(fleet.processes["uav-1"].pid).rlimit(resource.RLIMIT_CORE) == (0, 0)
+
+
+def test_a_policy_that_hangs_is_warned_of_and_does_not_keep_the_daemon_from_stopping(tmp_path):
+    async def story(stack):
+        while not any("the planner is failing" in each for each in status().control.warnings):
+            await stack.until(Setpoint.ACTION_NONE)
+        assert "check that the policy returns" in "".join(status().faults)
+
+    def status():
+        return fleet.status("uav-1")
+
+    with Airfield(tmp_path) as fleet:
+        (tmp_path / "policy.py").write_text("import time\ndecide = lambda view: time.sleep(999)")
+        fleet.start("uav-1")
+        fleet.until_stage("shadow")
+        fly(fleet, story)
+    assert fleet.processes["uav-1"].returncode == 1
+    assert 'policy.py", line 2' in fleet.log("uav-1")
 
 
 def test_a_failing_planner_and_a_silent_fleet_are_warned_of_and_move_nothing(tmp_path):

@@ -1,13 +1,14 @@
-"""The commander and the control loop over the setpoint link, with no network."""
+"""The commander and the control loop over the setpoint link, in virtual time."""
 
 import asyncio
+import math
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import asdict
 
-from aerocell.control.core import Action
+from aerocell.control.core import FIX_WAIT_S, Action
 from aerocell.control.latch import Command, Stage
 from aerocell.control.preflight import Level
 from aerocell.daemon.flying.commander import Commander
@@ -16,8 +17,10 @@ from aerocell.daemon.flying.latch_file import LatchFile
 from aerocell.daemon.flying.setpoint_link import SetpointLink
 from aerocell.faults import Faults
 from aerocell.guard.state import Hold, Setpoint
-from aerocell.tasks import Worker, monotonic_s
+from aerocell.tasks import monotonic_s
+from aerocell.wire.setpoints_pb2 import Setpoint as Sent
 from aerocell.wire.setpoints_pb2 import Telemetry
+from aerocell_tools.stress.fleet.clock import run_in_virtual_time
 from tests.airfield import make_site
 
 
@@ -26,12 +29,13 @@ class Stack(SetpointLink):
 
     def __init__(self, site):
         super().__init__()
-        self.site, self.mode = site, Telemetry.MODE_PILOT
+        self.site, self.mode, self.faults = site, Telemetry.MODE_PILOT, {}
 
     def report(self, height_m, *, airborne):
         place = asdict(self.site.to_place([*self.site.scenario.pads_m[0], height_m]))
         fields = {"airborne": airborne, "mode": self.mode, "battery_fraction": 1}
-        self.take(monotonic_s(), Telemetry(time_unix_s=1.8e9 + monotonic_s(), **place, **fields))
+        fields |= {"time_unix_s": 1.8e9 + monotonic_s(), **place, **self.faults}
+        self.take(monotonic_s(), Telemetry(**fields))
 
     def read(self, now_s):
         self.report(60, airborne=True)
@@ -43,24 +47,28 @@ class Stack(SetpointLink):
             self.mode = Telemetry.MODE_FOLLOWING
 
 
+async def at_once(job, *arguments):
+    return job(*arguments)
+
+
 @asynccontextmanager
 async def aircraft(folder):
-    site, disk = make_site(folder), Worker.on_thread("disk")
+    site, disk = make_site(folder), SimpleNamespace(run=at_once)
     flight = SimpleNamespace(
         guide=lambda asked: (Setpoint(*asked.state.position_m, 15, 3, Hold.ON_STATION), None),
+        is_located=True,
         objection=lambda: "",
         warnings=lambda steers: [],
     )
     log = SimpleNamespace(run=asyncio.Event().wait, add=lambda record: None)
     stack, latch_file = Stack(site), LatchFile(folder, disk, Faults())
     loop = ControlLoop(site, stack, flight, latch_file, log)
-    commander = Commander(site, stack, flight, latch_file, loop)
+    commander = Commander(site, stack, latch_file, loop)
     running = asyncio.create_task(loop.run())
     try:
         yield stack, loop, lambda command: commander.command("alice", command, fleet_wide=False)
     finally:
         running.cancel()
-        disk.finish()
 
 
 @pytest.mark.parametrize(
@@ -77,7 +85,7 @@ def test_the_datum_is_checked_where_the_aircraft_last_stood(tmp_path, ground_m, 
             assert [each.level for each in findings if each.subject == "datum"] == levels
             assert obeyed == (Level.FAIL not in levels)
 
-    asyncio.run(story())
+    run_in_virtual_time(story())
 
 
 def test_a_resume_does_not_clear_a_latch_that_tripped_after_it_was_given(tmp_path):
@@ -100,4 +108,42 @@ def test_a_resume_does_not_clear_a_latch_that_tripped_after_it_was_given(tmp_pat
             assert [obeyed for obeyed, _, _ in answers] == [True, False]
             assert loop.latch.stage is Stage.LATCHED
 
-    asyncio.run(story())
+    run_in_virtual_time(story())
+
+
+@pytest.mark.parametrize(("gap_s", "obeys"), [(2, True), (FIX_WAIT_S + 1, False)])
+def test_engaging_waits_out_a_short_gap_in_the_position(tmp_path, gap_s, obeys):
+    async def story():
+        async with aircraft(tmp_path) as (stack, loop, give):
+            stack.faults = {"poor_fix": True}
+            asyncio.get_running_loop().call_later(gap_s, stack.faults.clear)
+            obeyed, text, _ = await give(Command.ENGAGE)
+            assert (obeyed, "too poor" in text) == (obeys, not obeys)
+            await asyncio.sleep(5)
+            assert loop.latch.stage is (Stage.ENGAGED if obeys else Stage.SHADOW)
+
+    run_in_virtual_time(story())
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"altitude_amsl_m": math.inf}, "stale"),
+        ({"time_unix_s": 1.8e9}, "stale"),
+        ({"latitude_deg": 0, "longitude_deg": 0}, "nowhere near"),
+    ],
+    ids=["impossible", "frozen", "null island"],
+)
+def test_bad_telemetry_gives_a_hold_and_then_the_latch(tmp_path, fault, words):
+    async def story():
+        async with aircraft(tmp_path) as (stack, _, give):
+            await give(Command.ENGAGE)
+            stack.faults = fault
+            for action in (Sent.ACTION_HOLD, Sent.ACTION_NONE):
+                while (sent := await stack.next_setpoint()).action != action:
+                    stack.faults["sequence_read"] = sent.sequence
+                assert words in sent.reason
+                assert not sent.HasField("target")
+            assert sent.reason.startswith("latched")
+
+    run_in_virtual_time(story())

@@ -11,7 +11,6 @@ from aerocell.control.link import Link
 from aerocell.control.preflight import Finding, Inspection, Level, check_home, check_site
 from aerocell.control.site import Site
 from aerocell.daemon.flying.control_loop import ControlLoop
-from aerocell.daemon.flying.flight import Flight
 from aerocell.daemon.flying.latch_file import RESTARTED, LatchFile, cause_at_restart
 from aerocell.tasks import monotonic_s
 
@@ -25,10 +24,8 @@ async def inspect_setup(site: Site, link: Link) -> Inspection:
 
 
 class Commander:
-    def __init__(
-        self, site: Site, link: Link, flight: Flight, latch_file: LatchFile, loop: ControlLoop
-    ) -> None:
-        self._site, self._link, self._flight = site, link, flight
+    def __init__(self, site: Site, link: Link, latch_file: LatchFile, loop: ControlLoop) -> None:
+        self._site, self._link = site, link
         self._latch_file, self._loop = latch_file, loop
         # Commands act in the order given, so a hold cannot overtake the engage before it.
         self._commanding, self._inspecting = asyncio.Lock(), asyncio.Lock()
@@ -72,4 +69,4 @@ class Commander:
             return replace(order, objection=f"preflight failed: {', '.join(failed)}")
         if self._loop.latch.stage is Stage.SHADOW and not await self._latch_file.store(RESTARTED):
             return replace(order, objection="the latch cannot be stored; see the disk's fault")
-        return replace(order, objection=self._flight.objection(), pace=inspection.pace)
+        return replace(order, objection="", pace=inspection.pace)

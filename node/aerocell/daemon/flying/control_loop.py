@@ -3,8 +3,20 @@
 import asyncio
 import logging
 
-from aerocell.control.core import PERIOD_S, Action, Decision, Inputs, Memory, Question, decide
-from aerocell.control.latch import HANDS_OFF, Latch, Order
+from msgspec.structs import replace
+
+from aerocell.control.core import (
+    FIX_WAIT_S,
+    PERIOD_S,
+    Action,
+    Decision,
+    Inputs,
+    Memory,
+    Question,
+    decide,
+    screen,
+)
+from aerocell.control.latch import HANDS_OFF, Latch, Order, takes_over
 from aerocell.control.link import Link
 from aerocell.control.notices import Notices, calls_for_launch, warnings_of
 from aerocell.control.reading import Fix, Reading
@@ -30,6 +42,7 @@ class ControlLoop:
         self._memory = Memory(latch_file.load())
         self._notices = Notices()
         self._order: tuple[Order, asyncio.Future[Decision]] | None = None
+        self._ordered_s = 0.0
         self._reading = Reading()
         self._warnings: tuple[str, ...] = ()
         self._sequence = self._setpoints = 0
@@ -50,9 +63,9 @@ class ControlLoop:
         await race(self._link.run(), self._keep_deciding(), self._keep_latch(), self._log.run())
 
     async def give(self, order: Order) -> Decision:
-        """One at a time. It takes effect in the next period, unless the caller has given up."""
+        """One at a time. It comes to nothing if the caller has given up."""
         answer = asyncio.get_running_loop().create_future()
-        self._order = order, answer
+        self._order, self._ordered_s = (order, answer), monotonic_s()
         decision: Decision = await answer
         return decision
 
@@ -83,8 +96,8 @@ class ControlLoop:
 
     def _decide(self, due_s: float) -> None:
         now_s, before, last = monotonic_s(), self._memory, self.decision
-        order, answer = self._order if self._order and not self._order[1].done() else (None, None)
-        inputs, airspace = Inputs(now_s, self._link.read(now_s), order), list[Airspace]()
+        reading, airspace = self._link.read(now_s), list[Airspace]()
+        inputs = Inputs(now_s, reading, order := self._order_due(now_s, reading))
 
         def guide(question: Question) -> Setpoint | None:
             if (guided := self._flight.guide(question)) is None:
@@ -102,8 +115,8 @@ class ControlLoop:
         self.periods_late += late_s > PERIOD_S
         fleet_warnings = self._flight.warnings(steers=decision.stage not in HANDS_OFF)
         self._warnings = (*warnings_of(inputs.reading, decision), *fleet_warnings)
-        if answer is not None:
-            answer.set_result(decision)
+        if self._order and order:
+            self._order[1].set_result(decision)
         self.decided.notify()
         for text, urgent in self._notices.news(now_s, inputs.reading, decision, self._warnings):
             logger.log(logging.WARNING if urgent else logging.INFO, "%s", text)
@@ -115,6 +128,18 @@ class ControlLoop:
             self._log.add(
                 Record(self._sequence, before, inputs, used, decision, late_s, self._warnings)
             )
+
+    def _order_due(self, now_s: float, reading: Reading) -> Order | None:
+        """At once, except that a takeover waits out a gap in the telemetry."""
+        if self._order is None or self._order[1].done():
+            return None
+        order = self._order[0]
+        if order.objection or not takes_over(self.latch, order.command):
+            return order
+        is_located = self._flight.is_located and screen(self._site, reading)[0].fix
+        if not is_located and now_s - self._ordered_s < FIX_WAIT_S:
+            return None
+        return replace(order, objection=self._flight.objection())
 
     async def _keep_latch(self) -> None:
         def has_changed() -> bool:

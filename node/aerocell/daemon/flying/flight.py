@@ -1,5 +1,6 @@
 """Runs the flight core beside the control loop. Setpoints never wait for a plan, disk or peer."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 HISTORY_S = 900.0  # More than any predictor looks back.
 # An aircraft that has lost the memory of its votes listens this long before it votes again.
 RELEARN_S = 60.0
+PLAN_PERIODS_MAX = 2  # A plan that takes longer counts as a failure, until it ends.
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,12 @@ class Flight:
         node: MeshNode,
         intake: Intake,
         workers: Sequence[Worker],
+        inform: Callable[[Job], Job] | None,
     ) -> None:
+        """`inform` adds the load forecast to a job, where there is one."""
         self._scenario, self._policy = scenario, policy
         self.radio = RadioFigures(scenario)
-        self.inform: Callable[[Job], Job] = lambda job: job  # Where load is forecast, adds that.
+        self._inform = inform or (lambda job: job)
         self._node, self._context, self._intake = node, node.context, intake
         self._planner, self._disk = workers
         self._memory = FlightMemory(config.state)
@@ -61,7 +65,6 @@ class Flight:
         self._reading: _Reading | None = None
         self._core: FlightCore | None = None
         self._roster = config.roster
-        self._planner_failed = False
 
     async def run(self) -> None:
         await race(self._keep_planning(), self._keep_beaconing(), self._follow_roster())
@@ -78,12 +81,18 @@ class Flight:
         claim = core.prepare(time_s, state, question.home_m, question.rejoins, question.recalled)
         return core.setpoint(time_s, state, question.lead_s), Airspace.of(claim, core.force_shares)
 
+    @property
+    def is_located(self) -> bool:
+        return self._fresh_reading() is not None
+
     def objection(self) -> str:
         """To taking the aircraft over."""
         core, reading = self.core, self._fresh_reading()
         if core is None:
             return "this aircraft is not on the roster"
-        if reading is None or not core.can_get_home(reading.state):
+        if reading is None:
+            return "the position is stale"
+        if not core.can_get_home(reading.state):
             return "its battery would not last a guarded way home; the pilot must land it"
         return ""
 
@@ -98,7 +107,8 @@ class Flight:
             "most of the fleet is not heard; it keeps to the route it has": (
                 2 * (len(status.peers_heard) + 1) <= len(self._roster)
             ),
-            "the planner is failing; it keeps to the route it has": self._planner_failed,
+            "the planner is failing; it keeps to the route it has": "planner"
+            in self._context.faults,
             f"low energy, and no way home is granted: {outcome}": (
                 status.phase is Phase.LEAVING and not status.has_way_home
             ),
@@ -151,21 +161,24 @@ class Flight:
         return self._core, self._reading
 
     async def _keep_planning(self) -> None:
+        faults = self._context.faults
         while True:
             core, reading = await self._when_due(FlightCore.plan_due)
             job = core.planning_inputs(reading.time_s, reading.state)
             fixes = self._intake.snapshot(history_s=HISTORY_S, heard_within_s=HEARD_WITHIN_S)
+            limit_s = PLAN_PERIODS_MAX * self._scenario.planning.period_s
+            hung = f"no plan has come for {limit_s:g} s; check that the policy returns"
+            alarm = asyncio.get_running_loop().call_later(limit_s, faults.report, "planner", hung)
             try:
-                core.adopt(await self._planner.run(self._plan, self.inform(job), fixes))
+                core.adopt(await self._planner.run(self._plan, self._inform(job), fixes))
                 if job.needs_vehicles:
                     await self._model_radio(core, reading, fixes)
+                else:  # Sensing alone does not show that the policy works again.
+                    faults.clear("planner")
             except Exception as error:  # A user's policy may raise anything.
-                self._context.faults.report("planner", repr(error))
-                self._planner_failed = True
-                continue
-            if not job.needs_vehicles:  # Sensing alone does not show that the policy works again.
-                self._context.faults.clear("planner")
-                self._planner_failed = False
+                faults.report("planner", repr(error))
+            finally:
+                alarm.cancel()
 
     async def _model_radio(self, core: FlightCore, reading: _Reading, fixes: Fixes) -> None:
         peers = core.serving_peers(reading.time_s)

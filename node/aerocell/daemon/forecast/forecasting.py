@@ -23,9 +23,10 @@ from aerocell.load.counter import Counter
 from aerocell.load.forecaster import Forecast
 from aerocell.load.history import STEPS_MAX, History
 from aerocell.load.store import SHARED_BYTES_MAX, LoadStore
+from aerocell.mesh.context import Context
 from aerocell.mesh.learner import Learner
 from aerocell.mesh.network import NoAnswerError
-from aerocell.mesh.node import MeshNode
+from aerocell.mesh.node import LoadPart
 from aerocell.predictor.bundle import load_bundle
 from aerocell.rounds.change import Change
 from aerocell.rounds.loads import Loads
@@ -34,7 +35,7 @@ from aerocell.tasks import race
 from aerocell.wire.ledger_pb2 import Answer
 from aerocell.wire.load_pb2 import LoadDays, LoadDigest
 from aerocell.wire.peer_pb2 import Question
-from aerocell.wire.trust_pb2 import LOAD, Model
+from aerocell.wire.trust_pb2 import Model
 from aerocell.zones import parse_zone
 
 logger = logging.getLogger(__name__)
@@ -54,11 +55,11 @@ class Outlook:
 
 class Forecasting:
     def __init__(
-        self, scenario: Scenario, node: MeshNode, now_s: Callable[[], float | None]
+        self, scenario: Scenario, context: Context, now_s: Callable[[], float | None]
     ) -> None:
         """`now_s` gives world time, if telemetry has told it. Raises UserError for a bad model."""
         self.ground, self.now_s = ground_of(scenario), now_s
-        self._context, table = node.context, self.ground.table
+        self._context, table = context, self.ground.table
         clock = Clock(parse_zone(table.timezone))
         self.store = LoadStore(self.ground.fingerprint, self.ground.shape, table.period_s, clock)
         self._counter = Counter(table.period_s, scenario.planning.period_s)
@@ -72,9 +73,7 @@ class Forecasting:
         )
         self._learner = Learner(subject, bundle, self._history, provider, np.random.default_rng())
         self._trains_alone = bundle.manifest.load.is_local
-        if not self._trains_alone:
-            node.learners[LOAD] = self._learner
-        node.share_load = self._share
+        self.mesh_part = LoadPart(self._share, None if self._trains_alone else self._learner)
 
     async def run(self) -> None:
         await self._restore()
