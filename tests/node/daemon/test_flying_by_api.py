@@ -17,6 +17,7 @@ from msgspec.structs import asdict, astuple
 
 from aerocell.rpc.transport import Dialler
 from aerocell.trust.identity import Role
+from aerocell.wire.operator_pb2 import Status
 from aerocell.wire.payload_pb2 import PayloadReport
 from aerocell.wire.payload_pb2_grpc import PayloadStub
 from aerocell.wire.setpoints_pb2 import Setpoint, Telemetry
@@ -212,12 +213,11 @@ def test_no_core_dump_can_put_keys_or_tracks_on_a_disk(fleet):
 
 def test_a_policy_that_hangs_is_warned_of_and_does_not_keep_the_daemon_from_stopping(tmp_path):
     async def story(stack):
-        while not any("the planner is failing" in each for each in status().control.warnings):
+        status = Status()
+        while "the planner is failing" not in "".join(status.control.warnings):
             await stack.until(Setpoint.ACTION_NONE)
-        assert "check that the policy returns" in "".join(status().faults)
-
-    def status():
-        return fleet.status("uav-1")
+            status = await asyncio.to_thread(fleet.status, "uav-1")
+        assert "check that the policy returns" in "".join(status.faults)
 
     with Airfield(tmp_path) as fleet:
         (tmp_path / "policy.py").write_text("import time\ndecide = lambda view: time.sleep(999)")
