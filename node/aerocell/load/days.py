@@ -17,7 +17,7 @@ _LIKENESS_FADE, _LIKENESS_POWER = 0.8, 4
 
 @dataclass(frozen=True)
 class MeanDay:
-    """Each is [periods, cells]."""
+    """Each is [periods, cells]. Only `load` reaches back before the periods to come."""
 
     load: Floats32
     spread: Floats32  # The days' standard deviation, over their mean.
@@ -59,24 +59,32 @@ def by_likeness(
     return weights[:, None]
 
 
-def mean_days(history: History, scale: Floats32, earlier: Ints, *opinions: Floats) -> list[MeanDay]:
-    """`earlier` is [days, periods], and each opinion weighs those."""
+def mean_days(
+    history: History, scale: Floats32, earlier: Ints, *opinions: Floats, ahead: int
+) -> list[MeanDay]:
+    """`earlier` is [days, periods], and each opinion weighs those. The last `ahead` are to come."""
     unit = np.where(scale > 0, scale, np.float32(1))
-    sums = np.zeros((len(opinions), 3, earlier.shape[1], len(unit)), np.float32)
-    for day, periods in enumerate(earlier):
-        load = _capped_ratio(history.at(periods), unit)
-        known, load = ~np.isnan(load), np.fmax(load, 0)
-        for (weight, total, squares), weights in zip(sums, opinions, strict=True):
-            shares = weights[day, :, None].astype(np.float32)
-            weight += shares * known
-            total += (part := shares * load)
-            squares += part * load
-    made = []
-    for weight, total, squares in sums:
-        mean = quotient(total, weight)
-        deviation = np.sqrt(np.fmax(quotient(squares, weight) - mean * mean, 0))
-        made.append(MeanDay(mean * unit, deviation / np.fmax(mean + FLOOR, FLOOR), weight))
-    return made
+    inside = (earlier >= 0) & (earlier < len(history))
+    shares = np.stack([each * inside for each in opinions]).astype(np.float32).transpose(2, 0, 1)
+    weight, total = np.empty((2, len(shares), len(opinions), len(unit)), np.float32)
+    squares, cap = np.empty_like(total[-ahead:]), unit * np.float32(RATIO_MAX)
+    # A period at a time, so that its days stay in the processor's cache.
+    for at, periods in enumerate(earlier.T.clip(0, len(history) - 1), -len(shares)):
+        load = history.by_cell[periods]
+        if (unknown := np.isnan(np.minimum(load, cap, out=load))).any():
+            weight[at], load[unknown] = shares[at] @ (~unknown).astype(np.float32), 0
+        else:
+            weight[at] = shares[at].sum(1, keepdims=True)
+        np.matmul(shares[at], load, out=total[at])
+        if at >= -ahead:
+            np.matmul(shares[at], np.square(load / unit), out=squares[at])
+    mean, weight = quotient(total, weight), weight[-ahead:]
+    ratio = mean[-ahead:] / unit
+    deviation = np.sqrt(np.fmax(quotient(squares, weight) - ratio * ratio, 0))
+    spread = quotient(deviation, np.fmax(ratio + FLOOR, FLOOR))
+    return [
+        MeanDay(mean[:, each], spread[:, each], weight[:, each]) for each in range(len(opinions))
+    ]
 
 
 def _capped_ratio(load: Floats32, scale: Floats32) -> Floats32:

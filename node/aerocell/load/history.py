@@ -75,7 +75,9 @@ class History:
 
 def known_mean(values: Floats32, axis: int = 0) -> Floats32:
     """Of the values that are not NaN, or NaN if there are none. NumPy's own would warn of that."""
-    known = ~np.isnan(values)
+    if not (unknown := np.isnan(values)).any():  # A masked sum is slow.
+        return quotient(values.sum(axis), np.array(values.shape[axis], np.float32))
+    known = ~unknown
     return quotient(values.sum(axis, where=known), known.sum(axis, dtype=np.float32))
 
 
