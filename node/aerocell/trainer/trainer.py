@@ -6,9 +6,9 @@ import numpy as np
 
 from aerocell.arrays import Floats, Floats32
 from aerocell.predictor.bundle import Bundle, checked_weights
-from aerocell.predictor.manifest import HORIZONS_S, Manifest
+from aerocell.predictor.manifest import HORIZONS_S
 from aerocell.predictor.session import Columns, Session
-from aerocell.trainer.descent import Adam, Descent, learning_rates
+from aerocell.trainer.descent import Descent, learning_rates
 from aerocell.trainer.examples import LABEL, Examples
 
 
@@ -43,15 +43,10 @@ class Trainer:
         `pace` multiplies the manifest's learning rates.
         """
         rates = learning_rates(self._manifest) * np.float32(pace)
-        state = Adam.start(checked_weights(self._manifest, weights))
-        for _ in range(steps if len(examples) else 0):
-            batch = self._descent.draw_batch(examples.columns, rng)
-            state, _ = self._descent.step(state, batch, rates)
-        if steps == 1:
-            # Adam's first step is the gradient's sign, and the fleet's signs average to a vote.
-            step = rates * _unit_blocks(self._manifest, state.momentum)
-            return checked_weights(self._manifest, weights - step)
-        return checked_weights(self._manifest, state.weights)
+        weights = checked_weights(self._manifest, weights)
+        if len(examples):
+            weights = self._descent.descend(weights, examples.columns, rates, steps, rng)
+        return checked_weights(self._manifest, weights)
 
     def outputs(self, weights: Floats32, examples: Lessons) -> Columns:
         """For one or more examples."""
@@ -67,11 +62,3 @@ class Trainer:
         )
         errors_m: Floats = np.linalg.norm(miss_km, axis=-1) * 1000
         return np.where(np.isnan(errors_m), np.inf, errors_m)
-
-
-def _unit_blocks(manifest: Manifest, gradient: Floats32) -> Floats32:
-    """Scales each block as a whole, to a root mean square of one."""
-    sizes = np.array([block.size for block in manifest.blocks])
-    squares = np.add.reduceat(gradient * gradient, sizes.cumsum() - sizes)
-    scaled: Floats32 = gradient / np.sqrt(squares / sizes + 1e-20, dtype=np.float32).repeat(sizes)
-    return scaled
