@@ -56,7 +56,6 @@ def test_the_first_setpoint_comes_soon_after_the_start(tmp_path):
     assert statistics.median(waits_s) <= 1.5
 
 
-@pytest.mark.xfail(reason="the busiest daemon is over 5%; see docs/figures/deploy.md")
 def test_a_fleet_of_nine_is_nearly_idle_between_rounds(tmp_path):
     async def story():
         await asyncio.sleep(3)  # For the verdicts on the last round, and the handover.

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-HEARTBEATS_PER_TIMEOUT = 4
+# On a good link, heartbeats are most of what a leader spends between rounds.
+TIMEOUT_S_MIN, TIMEOUT_S_MAX = 0.4, 10.0
+HEARTBEATS_PER_TIMEOUT = 3
 HEARTBEAT_S_MAX = 0.25
 # A lost packet stalls TCP for a few round trips, and several may be lost in a row.
 ROUND_TRIPS_PER_TIMEOUT = 12
@@ -11,8 +13,8 @@ RELAX_HALF_LIFE_S = 5.0
 
 @dataclass
 class Timing:
-    timeout_s_min: float = 0.3
-    timeout_s_max: float = 10.0
+    timeout_s_min: float = TIMEOUT_S_MIN
+    timeout_s_max: float = TIMEOUT_S_MAX
     timeout_s: float = 1.0  # Until the link has been measured.
 
     def __post_init__(self) -> None:
@@ -20,9 +22,7 @@ class Timing:
 
     @property
     def heartbeat_s(self) -> float:
-        return (
-            min(self.timeout_s, HEARTBEAT_S_MAX * HEARTBEATS_PER_TIMEOUT) / HEARTBEATS_PER_TIMEOUT
-        )
+        return min(self.timeout_s / HEARTBEATS_PER_TIMEOUT, HEARTBEAT_S_MAX)
 
     def adopt(self, timeout_s: float) -> None:
         # In this order, a NaN from a peer becomes the minimum.

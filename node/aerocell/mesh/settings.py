@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from aerocell.addresses import ADDRESS_PATTERN
+from aerocell.consensus.timing import TIMEOUT_S_MAX, TIMEOUT_S_MIN
 from aerocell.ledger.store import BLOCKS_KEPT
 from aerocell.rounds.average import Rule
 from aerocell.settings import Settings
@@ -20,8 +21,8 @@ class MeshSettings(Settings, frozen=True):
     peers: Annotated[tuple[Address, ...], Meta(max_length=AIRCRAFT_MAX)] = ()
     # They form the fleet when all first meet. Later aircraft need not list them.
     founders: Annotated[tuple[Name, ...], Meta(max_length=AIRCRAFT_MAX)] = ()
-    timeout_s_min: Annotated[float, Meta(ge=0.05, le=60)] = 0.3
-    timeout_s_max: Annotated[float, Meta(ge=0.05, le=600)] = 10.0
+    timeout_s_min: Annotated[float, Meta(ge=0.05, le=60)] = TIMEOUT_S_MIN
+    timeout_s_max: Annotated[float, Meta(ge=0.05, le=600)] = TIMEOUT_S_MAX
     # An aircraft that is out of reach for this long stops counting towards a majority.
     absence_s: Annotated[float, Meta(ge=1, le=86_400)] = 20.0
     blocks_kept: Annotated[int, Meta(ge=16, le=100_000_000)] = BLOCKS_KEPT

@@ -108,19 +108,19 @@ class AlwaysDefersToARival(Raft):
 
 
 PLANTED = [
-    (CommitsOlderTerms, 19, "only a complete log can win"),
-    (ForgetsItsVote, 60, "one vote a term"),
-    (SavesTermsButNotVotes, 7, "durable vote"),
-    (ChangesMembersBeforeItsFirstCommit, 350, "only a complete log can win"),
-    (ChangesMembersTwiceAtOnce, 17, "only a complete log can win"),
+    (CommitsOlderTerms, 216, "only a complete log can win"),
+    (ForgetsItsVote, 94, "one vote a term"),
+    (SavesTermsButNotVotes, 0, "durable vote"),
+    (ChangesMembersBeforeItsFirstCommit, 60, "only a complete log can win"),
+    (ChangesMembersTwiceAtOnce, 23, "only a complete log can win"),
     (VotesForAnyLog, 0, "leader completeness"),
-    (VotesForTheLongerLog, 62, "leader completeness"),
-    (TruncatesOnALateAppend, 10, "committed entries never change"),
-    (CommitsBeyondTheMatch, 19, "state machines agree"),
-    (CountsVotesOfOtherTerms, 1088, "one leader"),
-    (TakesHalfForAMajority, 0, "one leader"),
-    (LeadsWithoutAQuorum, 293, "progress"),
-    (AlwaysDefersToARival, 101, "progress"),
+    (VotesForTheLongerLog, 6, "leader completeness"),
+    (TruncatesOnALateAppend, 6, "committed entries never change"),
+    (CommitsBeyondTheMatch, 10, "state machines agree"),
+    (CountsVotesOfOtherTerms, 12, "elected by a majority"),
+    (TakesHalfForAMajority, 0, "elected by a majority"),
+    (LeadsWithoutAQuorum, 738, "progress"),
+    (AlwaysDefersToARival, 143, "progress"),
 ]
 
 

@@ -110,12 +110,15 @@ class Fleet:
     async def rounds(
         self, count: int, among: Iterable[Aircraft] | None = None, within_s: float = 120
     ) -> None:
-        """Until each of them is that many rounds past the furthest of them now."""
+        """Until each of them is that many rounds past the furthest of them now, with its model."""
         group = self.flying() if among is None else list(among)
         goal = max(each.round for each in group) + count
-        await self.until(
-            lambda: all(each.round >= goal for each in group), f"round {goal}", within_s
-        )
+
+        def has_reached(each: Aircraft) -> bool:
+            block = each.last and each.last.block
+            return bool(block and block.round >= goal and each.node.models.holds(block.model))
+
+        await self.until(lambda: all(map(has_reached, group)), f"round {goal}", within_s)
 
     def _check(self) -> None:
         if self.air.crashes:

@@ -61,8 +61,12 @@ class Invariants:
     def check_role(self, member: Member, raft: Raft) -> None:
         if raft.role is not Role.LEADER:
             return
-        if raft.term not in self.leaders and raft.term >= self._newest_commit_term:
-            _require(self._holds_committed(raft.log), "leader completeness", member)
+        if raft.term not in self.leaders:
+            others = set(raft.log.voters) - {member.id}
+            votes = 1 + sum(self._votes.get((each, raft.term)) == member.id for each in others)
+            _require(2 * votes > len(raft.log.voters), "elected by a majority", member)
+            if raft.term >= self._newest_commit_term:
+                _require(self._holds_committed(raft.log), "leader completeness", member)
         _require(self.leaders.setdefault(raft.term, member.id) == member.id, "one leader", member)
 
     def check_applied(self, member: Member, raft: Raft, applied: Committed) -> None:
