@@ -1,12 +1,13 @@
-"""`aerocell bench`: aerocell beside its peers, in one run."""
+"""`aerocell bench`: aerocell beside its peers, or every command and call beside a floor."""
 
 import argparse
 import importlib
+import sys
 from dataclasses import asdict
 
 from aerocell.errors import UserError
 from aerocell_tools.bench.results import Result
-from aerocell_tools.options import add_json_option, print_json
+from aerocell_tools.options import add_json_option, print_json, within
 from aerocell_tools.terminal import messages, results, table
 
 # Each module has `measure() -> list[Result]`, and is imported only when it is run.
@@ -18,14 +19,50 @@ BENCHMARKS = {
     "round": "aerocell_tools.bench.round",
     "failover": "aerocell_tools.bench.failover",
 }
+SURVEY = "survey"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="(default: all that can run)")
+    parser.add_argument(
+        "name", nargs="?", choices=[*BENCHMARKS, SURVEY], help="default: each peer that can run"
+    )
     add_json_option(parser)
+    add = parser.add_argument_group(f"{SURVEY}, which times every command and call").add_argument
+    add("rows", nargs="*", metavar="ROW", help="the start of a row's name; default: all")
+    add(
+        "--scale",
+        type=within(int, 1, 10),
+        nargs="+",
+        default=[1, 10],
+        metavar="N",
+        help="times the usual size; default: 1 10",
+    )
+    add("--seed", type=within(int, 0, 2**32), default=9, help="of the inputs; default: %(default)s")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.rows and arguments.name != SURVEY:
+        raise UserError(f"only the {SURVEY} has rows", "name one benchmark at a time")
+    (_survey if arguments.name == SURVEY else _beside_peers)(arguments)
+
+
+def _survey(arguments: argparse.Namespace) -> None:
+    from aerocell_tools.bench.survey import cases, rows  # These import most of aerocell.
+
+    chosen, scales = rows.choose(cases.GROUPS, arguments.rows), sorted(set(arguments.scale))
+    measured = rows.measure(chosen, scales, arguments.seed, messages.print)
+    untimed = {} if arguments.rows else cases.UNTIMED
+    if arguments.json:
+        print_json({"rows": list(map(asdict, measured)), "untimed": untimed})
+    else:
+        print(rows.as_markdown(measured), end="\n\n" if untimed else "\n")
+        for name, reason in untimed.items():
+            print(f"- `{name}` is not timed: {reason}.")
+    if any(row.errors for row in measured):
+        sys.exit(1)
+
+
+def _beside_peers(arguments: argparse.Namespace) -> None:
     measured: list[Result] = []
     skipped: dict[str, str] = {}
     for name in [arguments.name] if arguments.name else BENCHMARKS:
