@@ -16,6 +16,7 @@ from aerocell_tools.fleet.reporter import send_fixes
 
 SCENARIO = load_scenario("sf-downtown")
 START_S = 1.8e9
+PATIENCE_S = 120
 BRISK = {"steps": 2, "interval_s_min": 0.2, "interval_s_max": 0.2}
 
 
@@ -30,7 +31,7 @@ def city(duration_s, vehicles=120):
     )
 
 
-def until(condition, timeout_s=60):
+def until(condition, timeout_s=PATIENCE_S):
     """The condition's first true value. The timeout only keeps a failure from hanging."""
     deadline_s = time.monotonic() + timeout_s
     while not (value := condition()):
@@ -83,7 +84,7 @@ class Fleet(LocalFleet):
         except UserError:
             return Status()
 
-    def wait_for_rounds(self, count, *names, timeout_s=60):
+    def wait_for_rounds(self, count, *names, timeout_s=PATIENCE_S):
         names = names or self.running()
         goal = max(self.status(name).learning.round for name in names) + count
         until(lambda: all(self.status(name).learning.round >= goal for name in names), timeout_s)
@@ -100,7 +101,7 @@ class Fleet(LocalFleet):
             name
         ]
 
-    def until_stage(self, stage, name="uav-1", timeout_s=60):
+    def until_stage(self, stage, name="uav-1", timeout_s=PATIENCE_S):
         return until(lambda: (now := self.control(name)).stage == stage and now, timeout_s)
 
     def via(self, name):

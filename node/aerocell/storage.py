@@ -1,5 +1,6 @@
 """Files and databases that survive a power cut."""
 
+import hashlib
 import os
 import sqlite3
 import struct
@@ -48,6 +49,18 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_hashed(path: Path, data: bytes) -> None:
+    """Atomically: its SHA-256, then the data."""
+    write_atomically(path, hashlib.sha256(data).digest() + data)
+
+
+def read_hashed(path: Path) -> bytes:
+    stored = path.read_bytes()
+    if hashlib.sha256(stored[32:]).digest() != stored[:32]:
+        raise DamagedError("it does not match its checksum")
+    return stored[32:]
 
 
 def sync_folder(folder: Path) -> None:

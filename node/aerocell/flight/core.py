@@ -26,20 +26,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerocell.airspace.claims import Claim, Claims
-from aerocell.airspace.route import Route, on_lattice
+from aerocell.airspace.route import Route
 from aerocell.arrays import Floats
-from aerocell.demand.grid import NO_DEMAND, grid_over
-from aerocell.demand.memory import DemandMemory
+from aerocell.demand.grid import NO_DEMAND
 from aerocell.flight.beacon import Beacon, Phase
 from aerocell.flight.codec import Memory, decode_memory, encode_memory
+from aerocell.flight.home import Home
 from aerocell.flight.peers import Peers
+from aerocell.flight.picture import Picture
 from aerocell.flight.planner import Intent, Job, Plan, Sensed, Sensing, Steered, Steering
-from aerocell.flight.roster import Standing, departures_s, launches
+from aerocell.flight.roster import LAUNCH_WAIT_S, Standing, departures_s, is_short, launches
 from aerocell.flight.routing import Routing
 from aerocell.flight.schedule import Schedule
 from aerocell.forces.policies import DEFAULT
-from aerocell.forces.policy import Policy, View
-from aerocell.guard.energy import spare_s
+from aerocell.forces.policy import Policy
 from aerocell.guard.guard import Guard, is_valid
 from aerocell.guard.state import Setpoint, State
 from aerocell.scenario.scenario import Scenario
@@ -49,7 +49,6 @@ from aerocell.scenario.scenario import Scenario
 class FlightStatus:
     phase: Phase
     channel: int
-    station_m: tuple[float, ...]
     has_way_home: bool
     peers_heard: tuple[str, ...]
     force_shares: dict[str, float]  # Of the last decision.
@@ -79,21 +78,23 @@ class FlightCore:
         held = start or Route.through([0, 0, 0])
         self._claims = Claims(name, held, fleet_names, scenario.fleet.clearance_m)
         self._claims.peers = {peer: Claim(0, route) for peer, route in starts.items()}
-        self._home_m = None if start is None else start.station_m[:2]
+        pad_m = None if start is None else start.station_m[:2]
         self._channel = list(fleet_names).index(name) % scenario.radio.channels
         self._restarted, self._located = memory is not None, False
         if memory is not None:
-            self._restore(decode_memory(memory))
+            self._restore(stored := decode_memory(memory))
+            pad_m = stored.home_m
         self._guard = Guard(scenario, self._claims)
+        self.home = Home(scenario, self._claims, self._guard, pad_m)
         self._peers = Peers(scenario)
+        self._picture = Picture(name, scenario, self._peers)
         self._schedule = Schedule(scenario)
         east_m, north_m, height_m = self._claims.own.held.points_m[0].tolist()
         self._state = State(east_m, north_m, height_m, energy_wh=math.nan)
         self._sensed = Sensed(0.0, NO_DEMAND)
         self._steered = Steered(Intent.WAIT, self._channel)
-        self._remembered = DemandMemory(grid_over(scenario.area).shape, scenario.planning.memory_s)
-        self._started_s = self._requested_s = math.nan
-        self._recalled = False
+        self._started_s = self._requested_s = self._called_s = math.nan
+        self._recalled = self._overdue = False
 
     def set_fleet(self, fleet_names: Sequence[str]) -> None:
         """Change who votes, by one member at a time. One that leaves keeps its airspace."""
@@ -148,7 +149,7 @@ class FlightCore:
         return encode_memory(
             Memory(
                 self.scenario.fingerprint,
-                self._home(),
+                self.home.point_m,
                 self._channel,
                 claims.own,
                 claims.peers,
@@ -174,30 +175,21 @@ class FlightCore:
         While `recalled` it heads home and stays down, and peers see it as having no time to spare.
         """
         self._observe(now_s, state)
-        wander_m = self.scenario.fleet.position_error_m / 2
-        if home_m is not None and math.dist(home_m, self._home().tolist()) > wander_m:
-            self._home_m = on_lattice(home_m)
+        if home_m is not None:
+            self.home.move_to(home_m)
         # A forced landing that was never flown is decided afresh.
-        forced_down = self.phase is Phase.LEAVING and not self._has_way_home()
-        if rejoins and (forced_down or not self._is_on_route(state)):
+        forced_down = self.phase is Phase.LEAVING and not self.home.ends_route
+        if rejoins and (forced_down or not self._guard.is_on_route(state)):
             self._guard.give_up_route(state)
         self._schedule.has_news |= recalled != self._recalled
         self._recalled = recalled
         if recalled and self.phase is Phase.SERVING:
             if state.height_m == 0:
                 self._guard.give_up_route(state)
-            elif self._has_way_home():
+            elif self.home.ends_route:
                 self._claims.hold(self._claims.own.held.without_waiting())
+        self._watch_launch(now_s, state)
         return self._claims.own
-
-    def can_get_home(self, state: State) -> bool:
-        """If not, steering it could end in a landing on whatever is below."""
-        if self._has_way_home() and self._is_on_route(state):
-            # It may draw on the reserve, or a low-energy return could never be resumed.
-            energy_wh = state.energy_wh + self.scenario.battery.reserve_wh
-            whole = replace(state, energy_wh=energy_wh)
-            return self._guard.spare_s(self._claims.own.held, whole) > 0
-        return self._spare_without_route_s(state) > 2 * self.scenario.planning.period_s
 
     def serving_peers(self, now_s: float) -> list[Beacon]:
         return list(self._peers.serving(now_s).values())
@@ -248,8 +240,7 @@ class FlightCore:
         return FlightStatus(
             phase=self.phase,
             channel=self._channel,
-            station_m=tuple(self._claims.own.held.station_m.tolist()),
-            has_way_home=self._has_way_home(),
+            has_way_home=self.home.ends_route,
             peers_heard=tuple(self._peers.fresh(now_s)),
             force_shares=self.force_shares,
             refusal=self._steered.refusal,
@@ -258,7 +249,6 @@ class FlightCore:
     def _restore(self, memory: Memory) -> None:
         if memory.scenario_fingerprint != self.scenario.fingerprint:
             raise ValueError("the flight memory is of another area or separation")
-        self._home_m = memory.home_m
         self._channel = memory.channel % self.scenario.radio.channels
         self._claims.own = memory.own
         self._claims.peers |= memory.peers
@@ -276,23 +266,17 @@ class FlightCore:
         if self._restarted:
             self._guard.resume(state)
             return
-        if self._home_m is None or state.height_m < self.scenario.fleet.position_error_m:
-            self._home_m = on_lattice(state.position_m[:2])
+        self.home.settle(state)
         self._guard.locate(state)
 
-    def _home(self) -> Floats:
-        return self._claims.own.held.points_m[0, :2] if self._home_m is None else self._home_m
-
-    def _has_way_home(self) -> bool:
-        return self._claims.own.held.ends_at(self._home())
-
-    def _is_on_route(self, state: State) -> bool:
-        return self._guard.off_route_m(state) < self.scenario.fleet.position_error_m
-
-    def _spare_without_route_s(self, state: State) -> float:
-        home_m = self._home().tolist()
-        way_m = [state.position_m, [*home_m, state.height_m], [*home_m, 0]]
-        return spare_s(self.scenario, state.energy_wh, way_m)
+    def _watch_launch(self, now_s: float, state: State) -> None:
+        """If its crew does not launch it, the fleet stops counting on it and may call another."""
+        is_called = self.phase is Phase.SERVING and state.height_m == 0
+        if not is_called or math.isnan(self._called_s):
+            self._called_s = now_s if is_called else math.nan
+        self._overdue = abs(now_s - self._called_s) > LAUNCH_WAIT_S
+        if self._overdue and not is_short(self.scenario, self._peers.standings(now_s)):
+            self._guard.give_up_route(state)
 
     def _next_number(self, now_s: float) -> int:
         """For a beacon or a request. None that was published comes again, even if time jumps."""
@@ -300,14 +284,11 @@ class FlightCore:
         return max(own.sequence + 1, own.request_id, int(now_s * 1000))
 
     def _standing(self) -> Standing:
-        state = self._state
-        if self._has_way_home():
-            spare = self._guard.spare_s(self._claims.own.held, state)
-        else:
-            spare = self._spare_without_route_s(state)
-        spare = min(spare, 0) if self._recalled else spare
+        state, phase = self._state, Phase.PARKED if self._overdue else self.phase
+        spare_s = self.home.spare_s(state)
+        spare_s = min(spare_s, 0) if self._recalled or self._overdue else spare_s
         energy_wh = min(state.energy_wh, 1e9) if state.energy_wh > 0 else 0.0
-        return Standing(self.phase, state.position_m, energy_wh, min(max(spare, -1e9), 1e9))
+        return Standing(phase, state.position_m, energy_wh, min(max(spare_s, -1e9), 1e9))
 
     def _steering_due(self, now_s: float) -> bool:
         schedule = self._schedule
@@ -327,11 +308,13 @@ class FlightCore:
         routing = Routing(
             scenario,
             route,
-            self._home(),
+            self.home.point_m,
             claims.obstacles_m(route, scenario.fleet.height_m),
             wants_way_home=own.spare_s < (scenario.battery.way_home_within_s or math.inf),
         )
-        return Steering(self.policy, self._intent(now_s, own), self._view(now_s, route), routing)
+        row = route.station_m[:2], self._channel, own.energy_wh
+        view = self._picture.view(now_s, row, self._sensed.demand, self.home.point_m)
+        return Steering(self.policy, self._intent(now_s, own), view, routing)
 
     def _intent(self, now_s: float, own: Standing) -> Intent:
         fleet = self._peers.standings(now_s) | {self.name: own}
@@ -339,7 +322,7 @@ class FlightCore:
         if own.phase is Phase.SERVING:
             in_s = departures_s(self.scenario, fleet)[self.name]
             # Without a way home, there must still be time to ask for one.
-            asking_s = 0 if self._has_way_home() else patience_s
+            asking_s = 0 if self.home.ends_route else patience_s
             leaves = in_s < self.scenario.planning.period_s + asking_s
             return Intent.LEAVE if leaves else Intent.SERVE
         # Until it has listened for a while, it cannot tell how many are up already.
@@ -347,35 +330,12 @@ class FlightCore:
         launch = informed and self.name in launches(self.scenario, fleet)
         return Intent.SERVE if launch else Intent.WAIT
 
-    def _view(self, now_s: float, route: Route) -> View:
-        rows = {
-            name: ((b.claim.request or b.claim.held).station_m[:2], b.channel, b.energy_wh)
-            for name, b in self._peers.serving(now_s).items()
-        } | {self.name: (route.station_m[:2], self._channel, self._standing().energy_wh)}
-        names = tuple(sorted(rows))
-        stations_m, channels, energy_wh = map(np.array, zip(*map(rows.get, names), strict=True))
-        demand = self._peers.demand_with(self._sensed.demand, now_s)
-        self._remembered.add(demand, now_s)
-        return View(
-            scenario=self.scenario,
-            now_s=now_s,
-            names=names,
-            me=names.index(self.name),
-            stations_m=stations_m,
-            channels=channels,
-            energy_wh=energy_wh,
-            home_m=self._home().copy(),
-            grid=grid_over(self.scenario.area),
-            demand=demand,
-            remembered=self._remembered.mean,
-        )
-
     def _follow(self, plan: Steered) -> str | None:
         """Ask the fleet for the plan's route, or say why not."""
         claims, held = self._claims, self._claims.own.held
         if self.phase is Phase.LEAVING:
             return None
-        if plan.intent is Intent.LEAVE and self._has_way_home():
+        if plan.intent is Intent.LEAVE and self.home.ends_route:
             claims.hold(held.without_waiting())
             return None
         if plan.onward is None:

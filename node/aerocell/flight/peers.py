@@ -36,7 +36,12 @@ class Peers:
         return {n: self._newest[n] for n in sorted(self._newest) if self.is_fresh(n, now_s)}
 
     def serving(self, now_s: float) -> dict[str, Beacon]:
-        return {name: b for name, b in self.fresh(now_s).items() if b.phase is Phase.SERVING}
+        """Not one that has been called and is still on the ground."""
+        return {
+            name: each
+            for name, each in self.fresh(now_s).items()
+            if each.phase is Phase.SERVING and each.position_m[2] > 0
+        }
 
     def standings(self, now_s: float) -> dict[str, Standing]:
         return {

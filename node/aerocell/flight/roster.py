@@ -8,6 +8,7 @@ from aerocell.flight.beacon import Phase
 from aerocell.scenario.scenario import Scenario
 
 LAUNCH_CHARGE_MIN = 0.5  # Of the energy between the reserve and a full battery.
+LAUNCH_WAIT_S = 180.0  # For a crew to answer a call.
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,13 @@ def departures_s(scenario: Scenario, fleet: Mapping[str, Standing]) -> dict[str,
     return leave_in_s
 
 
+def is_short(scenario: Scenario, fleet: Mapping[str, Standing]) -> bool:
+    return len(_staying(scenario, fleet)) < scenario.fleet.aircraft
+
+
 def launches(scenario: Scenario, fleet: Mapping[str, Standing]) -> list[str]:
     """The parked aircraft that should take off now, to be up when others leave."""
-    lead_s = scenario.fleet.height_m / scenario.fleet.climb_m_s + 2 * scenario.planning.period_s
-    staying = [name for name, in_s in departures_s(scenario, fleet).items() if in_s > lead_s]
-    battery = scenario.battery
+    staying, battery = _staying(scenario, fleet), scenario.battery
     least_wh = battery.reserve_wh + LAUNCH_CHARGE_MIN * (battery.capacity_wh - battery.reserve_wh)
     ready = sorted(
         name
@@ -53,3 +56,9 @@ def launches(scenario: Scenario, fleet: Mapping[str, Standing]) -> list[str]:
         ready.remove(chosen[-1])
         staying.append(chosen[-1])
     return chosen
+
+
+def _staying(scenario: Scenario, fleet: Mapping[str, Standing]) -> list[str]:
+    """Those that are up or called, and will not leave before a relief could be up."""
+    lead_s = scenario.fleet.height_m / scenario.fleet.climb_m_s + 2 * scenario.planning.period_s
+    return [name for name, in_s in departures_s(scenario, fleet).items() if in_s > lead_s]

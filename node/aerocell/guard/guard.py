@@ -121,6 +121,9 @@ class Guard:
         start_m, end_m = held.points_m[0].tolist(), held.points_m[min(1, held.station)].tolist()
         return math.dist(here_m, between(start_m, end_m, _share_flown(start_m, end_m, here_m)))
 
+    def is_on_route(self, state: State) -> bool:
+        return self.off_route_m(state) < self._scenario.fleet.position_error_m
+
     def give_up_route(self, state: State) -> None:
         landed = state.height_m < self._scenario.fleet.position_error_m
         self._claims.hold(Route.through([*state.position_m[:2], 0 if landed else state.height_m]))

@@ -100,14 +100,14 @@ def test_one_fleet_trains_both_models(tmp_path, aerocell):
         after = asyncio.run(operator.install(via, other)).learning
         assert after.load_model.bundle_hash == digest(other.to_bytes())
         assert after.model.bundle_hash == before.model.bundle_hash
-        until(
-            lambda: (
-                fleet.status("uav-3").learning.forecasting.bundle_hash
-                == after.load_model.bundle_hash
-            )
-        )
+
+        def forecasts_with(model):
+            return fleet.status("uav-3").learning.forecasting.bundle_hash == model.bundle_hash
+
+        until(lambda: forecasts_with(after.load_model))
         undone = asyncio.run(operator.roll_back(via)).learning
         assert undone.load_model.bundle_hash == before.load_model.bundle_hash
+        until(lambda: forecasts_with(before.load_model))
 
         # With nobody left to ask, what it knows after a crash is what it had stored.
         until((state / "load.history").exists)

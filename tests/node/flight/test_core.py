@@ -60,8 +60,8 @@ def test_a_route_home_is_no_use_without_the_energy_to_fly_it():
     core, above_pad_m = core_of("a"), state_of("a").position_m
     core.setpoint(NOW_S, state_of("a"))
     assert core.status(NOW_S).has_way_home
-    assert core.can_get_home(State(*above_pad_m, energy_wh=SCENARIO.battery.reserve_wh))
-    assert not core.can_get_home(State(*above_pad_m, energy_wh=5))
+    assert core.home.is_in_reach(State(*above_pad_m, energy_wh=SCENARIO.battery.reserve_wh))
+    assert not core.home.is_in_reach(State(*above_pad_m, energy_wh=5))
 
 
 def test_votes_and_claims_outlast_a_restart():

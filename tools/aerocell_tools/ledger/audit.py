@@ -18,7 +18,7 @@ from aerocell.ledger.record import Record
 from aerocell.ledger.rules import check_block
 from aerocell.ledger.tasks import models_of
 from aerocell.rpc.display import printable
-from aerocell.storage import DamagedError, read_database
+from aerocell.storage import DamagedError, read_database, read_hashed
 from aerocell.trust.authority import Authority
 from aerocell.trust.credentials import AUTHORITY_FILE
 
@@ -119,11 +119,11 @@ class StateCopy:
                 consensus.read_state(database)
         if (path := self.folder / flight_memory.FILE).exists():
             with _blaming(path):
-                flight_memory.read_memory(path)
+                read_hashed(path)
         for name in (load_files.HISTORY_FILE, load_files.WEIGHTS_FILE):
             if (path := self.folder / name).exists():
                 with _blaming(path):
-                    load_files.read_hashed(path)
+                    read_hashed(path)
 
 
 def _load_authority(path: Path) -> Authority:

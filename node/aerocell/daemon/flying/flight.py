@@ -92,7 +92,7 @@ class Flight:
             return "this aircraft is not on the roster"
         if reading is None:
             return "the position is stale"
-        if not core.can_get_home(reading.state):
+        if not core.home.is_in_reach(reading.state):
             return "its battery would not last a guarded way home; the pilot must land it"
         return ""
 

@@ -5,22 +5,13 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from aerocell.ledger.record import digest
 from aerocell.ledger.rules import HASH_BYTES
-from aerocell.storage import DamagedError, write_atomically
+from aerocell.storage import DamagedError, read_hashed, write_hashed
 from aerocell.wire.load_pb2 import LoadDays
 
 logger = logging.getLogger(__name__)
 
 HISTORY_FILE, WEIGHTS_FILE = "load.history", "load.weights"
-
-
-def read_hashed(path: Path) -> bytes:
-    """Each file is its content's SHA-256, then the content."""
-    data = path.read_bytes()
-    if digest(data[HASH_BYTES:]) != data[:HASH_BYTES]:
-        raise DamagedError("it does not match its hash")
-    return data[HASH_BYTES:]
 
 
 class LoadFiles:
@@ -37,7 +28,7 @@ class LoadFiles:
             raise ValueError("it is of another version") from None
 
     def write_days(self, days: LoadDays) -> None:
-        self._write(HISTORY_FILE, days.SerializeToString())
+        write_hashed(self._folder / HISTORY_FILE, days.SerializeToString())
 
     def read_weights(self, bundle_hash: bytes) -> bytes | None:
         """None unless they were trained from that bundle."""
@@ -45,7 +36,7 @@ class LoadFiles:
         return data[HASH_BYTES:] if data.startswith(bundle_hash) else None
 
     def write_weights(self, bundle_hash: bytes, weights: bytes) -> None:
-        self._write(WEIGHTS_FILE, bundle_hash + weights)
+        write_hashed(self._folder / WEIGHTS_FILE, bundle_hash + weights)
 
     def _read(self, name: str) -> bytes | None:
         try:
@@ -55,6 +46,3 @@ class LoadFiles:
         except (OSError, DamagedError) as error:
             logger.warning("%s is passed over: %s", name, error)
             return None
-
-    def _write(self, name: str, data: bytes) -> None:
-        write_atomically(self._folder / name, digest(data) + data)
