@@ -162,7 +162,7 @@ def test_the_example_flight_stack_obeys_each_command(fleet, aerocell):
             until(lambda: fleet.control().altitude_amsl_m > GROUND_AMSL_M + 29)
             assert fleet.command("hold").text.startswith("holding")
             assert fleet.command("return").text.startswith("returning")
-            until(lambda: fleet.control().altitude_amsl_m < GROUND_AMSL_M + 27)
+            until(lambda: 0 < fleet.control().altitude_amsl_m < GROUND_AMSL_M + 27)  # 0: unknown.
         finally:
             client.kill()
         assert "ACTION_GO returning" in client.stdout.read()
