@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from datetime import datetime, timezone
+from datetime import datetime, timezone, tzinfo
 from typing import TypeVar
 
 from aerocell.addresses import ADDRESS_PATTERN
@@ -13,15 +13,31 @@ from aerocell.addresses import ADDRESS_PATTERN
 Number = TypeVar("Number", int, float)
 
 
-def iso_time(text: str) -> float:
-    """Unix seconds from ISO 8601, in UTC unless the text has an offset."""
+def given_time(text: str) -> datetime:
+    """An option type for a time among the data's. Call `settle_times` before using it."""
     try:
-        moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+        return datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
     except ValueError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not an ISO 8601 time; write it like 2008-05-29T15:00Z"
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+def settle_times(arguments: argparse.Namespace) -> None:
+    """Makes each `given_time` Unix seconds. One with no offset is in `--timezone`, as rows are."""
+    zone = vars(arguments).get("traces_timezone")
+    for name, value in vars(arguments).items():
+        if isinstance(value, datetime):
+            setattr(arguments, name, _unix_s(value, zone))
+
+
+def iso_time(text: str) -> float:
+    """Unix seconds from ISO 8601, in UTC unless the text has an offset."""
+    return _unix_s(given_time(text), None)
+
+
+def _unix_s(moment: datetime, zone: tzinfo | None) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or zone or timezone.utc).timestamp()
 
 
 def format_time(time_s: float) -> str:
@@ -42,6 +58,17 @@ def within(kind: type[Number], least: float, most: float) -> Callable[[str], Num
         return kind(number)
 
     return parse
+
+
+def position(text: str) -> tuple[float, float]:
+    latitude, comma, longitude = text.partition(",")
+    if not comma:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a position; write it like 52.52,13.40")
+    return within(float, -90, 90)(latitude), within(float, -180, 180)(longitude)
+
+
+def add_seed_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=within(int, 0, 2**32), default=0, help="(default: 0)")
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,12 @@ that is tied to one city (position, compass heading, time of day) enters through
 names start with `local`. With a blank map and bearing, the model is the same everywhere.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from aerocell.arrays import Floats, Floats32
 from aerocell.predictor.features import HOPS
 from aerocell.predictor.manifest import HORIZONS_S
 from aerocell_export.graph import Graph, Tensor, concat, ints
@@ -137,6 +139,13 @@ def _harmonics(cos: Tensor, sin: Tensor, count: int) -> list[Tensor]:
 
 def _silu(x: Tensor) -> Tensor:
     return x * x.op("Sigmoid")
+
+
+def widened(weights: Mapping[str, Floats32], shifts: Floats) -> dict[str, Floats32]:
+    """The blocks that change to widen each horizon's Gaussians, by up to e to its shift."""
+    bias = weights["answer.bias"].copy()
+    bias[-_HORIZONS * COMPONENTS :] += np.repeat(shifts, COMPONENTS)
+    return {"answer.bias": bias}
 
 
 def _answer(hidden: Tensor, heading: _Heading) -> Tensors:

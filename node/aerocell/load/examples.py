@@ -56,11 +56,11 @@ def make_examples(
     for origin in origins.tolist():
         steps = periods[(periods > origin) & (periods < origin + STEPS_MAX)] - origin + 1
         further = [int(rng.choice(each)) for each in (steps[steps <= 6], steps) if len(each)]
-        parts += _examples_at(task, history, origin, [1, *further], cells_max, rng)
+        parts += examples_at(task, history, origin, [1, *further], cells_max, rng)
     return LoadExamples.join(parts)
 
 
-def _examples_at(
+def examples_at(
     task: Load,
     history: History,
     origin: int,

@@ -15,16 +15,21 @@ def spread_pads(area: Area, fleet: Fleet) -> Floats:
     """An even grid over the area, with each relief pad beside one of those."""
     wanted_m = _grid_m(area, fleet.aircraft)
     beside = np.arange(fleet.relief) * fleet.aircraft // max(fleet.relief, 1)
-    wanted_m = on_lattice(np.r_[wanted_m, wanted_m[beside]])
-    spacing_m = 2 * fleet.clearance_m
+    return pads_near(np.r_[wanted_m, wanted_m[beside]], area, 2 * fleet.clearance_m)
+
+
+def pads_near(wanted_m: Floats, area: Area, spacing_m: float, *, kept: int = 0) -> Floats:
+    """Each where it is wanted or, after the first `kept`, at the nearest place that is free."""
+    wanted_m = on_lattice(wanted_m)
     spare_m = on_lattice(_lattice_m(area))
     spare_m = spare_m[area.allows_points(spare_m)]
     pads_m = np.empty((0, 2))
     for pad_m, allowed in zip(wanted_m, area.allows_points(wanted_m), strict=True):
-        if not allowed or (np.linalg.norm(pads_m - pad_m, axis=1) < spacing_m).any():
+        free = allowed and (np.linalg.norm(pads_m - pad_m, axis=1) >= spacing_m).all()
+        if not free and len(pads_m) >= kept:
             if not len(spare_m):
                 raise UserError(
-                    f"the area has no room for {fleet.size} pads {spacing_m:g} m apart",
+                    f"the area has no room for {len(wanted_m)} pads {spacing_m:g} m apart",
                     "use fewer aircraft, a larger area or a smaller separation, or list `pads`",
                 )
             pad_m = spare_m[np.linalg.norm(spare_m - pad_m, axis=1).argmin()]

@@ -12,14 +12,16 @@ from aerocell.arrays import Floats
 from aerocell.errors import UserError
 from aerocell.geo import LocalFrame
 from aerocell.radio.model import Radio
-from aerocell.scenario.pads import check_pads, spread_pads
+from aerocell.scenario.pads import check_pads, pads_near, spread_pads
 from aerocell.scenario.tables import (
+    AIRCRAFT_MAX,
     LOAD_CELLS_MAX,
     Battery,
     Failure,
     Fleet,
     Link,
     LoadTable,
+    Place,
     Planning,
     Traffic,
 )
@@ -87,6 +89,19 @@ class Scenario:
             ) from None
         failures = tuple(each for each in self.failures if each.aircraft <= fleet.size)
         return replace(self, fleet=fleet, failures=failures).checked()
+
+    def with_pads_for(self, count: int) -> "Scenario":
+        """If too few pads are listed for `count` on station, makes up more beside them."""
+        listed, size = len(self.fleet.pads), count + self.fleet.relief
+        if not 0 < listed < size <= AIRCRAFT_MAX:
+            return self
+        places = np.array([msgspec.structs.astuple(pad) for pad in self.fleet.pads])
+        wanted_m = np.resize(self.frame.to_metres(*places.T), (size, 2))
+        pads_m = pads_near(wanted_m, self.area, 2 * self.fleet.clearance_m, kept=listed)
+        more = map(Place, *(each.tolist() for each in self.frame.to_degrees(pads_m[listed:])))
+        return replace(
+            self, fleet=msgspec.structs.replace(self.fleet, pads=(*self.fleet.pads, *more))
+        )
 
     def checked(self) -> "Scenario":
         """Raises UserError now, not in flight, if the fleet or the load grid does not fit."""

@@ -129,6 +129,8 @@ def test_evaluate_compares_with_every_baseline(folder, tmp_path, aerocell):
         UNTIL,
         "--steps",
         100,
+        "--arima",
+        "all",
         "--plot",
         plot,
         "--json",

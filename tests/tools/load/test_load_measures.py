@@ -8,6 +8,7 @@ from statsmodels.tsa.stattools import acf
 from aerocell.load.forecaster import Forecast
 from aerocell_tools.load import baselines
 from aerocell_tools.load.analysis import analyse
+from aerocell_tools.load.backtest import naive
 from aerocell_tools.load.scoring import coverage, score
 from tests.loads import city_load
 
@@ -61,7 +62,7 @@ def test_arima_matches_statsmodels_own_forecast(monkeypatch):
 
 def test_no_baseline_sees_past_its_origin():
     def forecasts(history):
-        made = baselines.naive(history, 96, 2) | dict(baselines.regressions(history, 96, 2, 0))
+        made = naive(history, 96, 2) | dict(baselines.regressions(history, 96, 2, 0))
         return np.array(
             [*(each[:, 0] for each in made.values()), baselines.arima(history.by_cell[:, 0], 96, 2)]
         )

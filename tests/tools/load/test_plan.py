@@ -55,7 +55,7 @@ def test_a_plan_becomes_a_scenario_that_flies(tmp_path, aerocell):
     scenario, picture = tmp_path / "plan.toml", tmp_path / "plan.svg"
     options = ("--ground-capacity", 200, "--load-per-vehicle", 12, "--corner", "48.1,11.5")
     plan = json.loads(
-        aerocell("plan", path, *options, "--scenario", scenario, "--map", picture, "--json").stdout
+        aerocell("plan", path, *options, "--scenario", scenario, "--plot", picture, "--json").stdout
     )
     assert [(each["row"], each["col"], each["hours"]) for each in plan["hotspots"]] == [
         (4, 1, 2),
@@ -95,3 +95,19 @@ def test_ground_capacity_by_cell(tmp_path):
         with pytest.raises(UserError) as refusal:
             read_capacity(path, window, "utf-8")
         assert cause in refusal.value.cause
+
+
+def test_a_planned_fleet_starts_on_its_stations_and_its_file_is_kept(tmp_path, aerocell):
+    """From an even grid over a wide area, most aircraft would never find one dense crowd."""
+    load = np.zeros((48, 15, 15), np.float32)
+    load[:, 2:4, 2:4], load[:, 14, 14] = 40, 5
+    path = save(tmp_path / "load.csv", lines_of(History(MONDAY_S, 3600, load)))
+    command = "plan", path, "--ground-capacity", 0, "--scenario", tmp_path / "plan.toml"
+    aerocell(*command)
+    scenario = load_scenario(tmp_path / "plan.toml")
+    crowd_m = Crowds(scenario).present(MONDAY_S)
+    assert np.linalg.norm(scenario.pads_m[:, None] - crowd_m, axis=-1).min(1).max() < 300
+    more = scenario.with_pads_for(20).with_aircraft(20)
+    np.testing.assert_array_equal(more.pads_m[: scenario.fleet.size], scenario.pads_m)
+    assert len(more.pads_m) == 20
+    assert "exists already" in aerocell(*command, fails=True).stderr

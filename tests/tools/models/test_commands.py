@@ -111,10 +111,14 @@ def test_predict_prints_five_rows_a_vehicle_and_keeps_names_as_text(aerocell, tm
     ("arguments", "reason"),
     [
         ("predict TRACES --model BAD", "not a model bundle"),
-        ("model export absent.py:Net --out OUT", "absent.py|PyTorch is not installed"),
-        ("model export weights.pt --out OUT", "cannot tell what kind"),
-        ("model train trajectory TRACES --out OUT --resume", "no .* to resume from"),
-        ("model train trajectory OUT --out OUT", "would be overwritten"),
+        ("model export absent.py:Net --out NEW", "absent.py: no such file"),
+        ("model export weights.pt --out NEW", "cannot tell what kind"),
+        ("model train trajectory TRACES --out NEW --resume", "no .* to resume from"),
+        ("model train trajectory OUT --out OUT", "is not a model bundle"),
+        ("model train trajectory TRACES --model OUT --out OUT", "would be overwritten"),
+        ("model export default --out OUT", "is not a model bundle"),
+        ("model evaluate TRACES --compare starter-load", "models of one kind"),
+        ("model evaluate TRACES --ahead 6", "are for load"),
         ("model train trajectory TRACES --out absent/model", "folder that exists"),
         (f"model evaluate TRACES --from {format_time(START_S + 60)}", "--no-training"),
     ],
@@ -124,7 +128,7 @@ def test_bad_input_gets_a_reason_and_overwrites_nothing(
 ):
     out = tmp_path / "precious"
     out.write_text("keep me")
-    paths = {"TRACES": traces, "BAD": out, "OUT": out}
+    paths = {"TRACES": traces, "BAD": out, "OUT": out, "NEW": tmp_path / "new"}
     result = aerocell(*(paths.get(word, word) for word in arguments.split()), fails=True)
     assert re.search(reason, result.stderr)
     assert out.read_text() == "keep me"
@@ -150,3 +154,16 @@ def test_on_board_learning_improves_starter_on_austins_buses(aerocell, shared):
     result = aerocell("model", "federate", traces, *options, "--as-flown", "--rounds", 8, "--json")
     error_m = json.loads(result.stdout)["federated"]["error_m"]
     assert error_m[-1] < 0.99 * error_m[0]
+
+
+def test_hours_of_buses_give_a_better_model_with_honest_regions(aerocell, shared, tmp_path):
+    traces, out = shared / "data/wild/austin_buses_2015-06-07.csv.gz", tmp_path / "bus.bundle"
+    local = "2015-06-07T15:00", "--timezone", "America/Chicago"
+    train = "model", "train", "trajectory", traces, "--model", "starter", "--out", out
+    aerocell(*train, "--until", *local)
+    options = "--model", out, "--compare", "starter", "--no-training", "--json"
+    found = json.loads(aerocell("model", "evaluate", traces, *options, "--from", *local).stdout)
+    assert found["from"] == "2015-06-07T20:00:00Z"
+    trained, starter = found["scores"]["model"], found["scores"]["model starter"]
+    assert trained["error_m"][-1] < 0.7 * starter["error_m"][-1]
+    assert trained["coverage"] == pytest.approx([0.8] * 5, abs=0.04)

@@ -46,10 +46,12 @@ def test_figures_agree_with_the_independent_scorer(aerocell, shared, afternoon, 
 
 
 def test_the_same_input_gives_the_same_track(aerocell, small, tmp_path):
-    for name in ("first", "second"):
-        aerocell(*small, "--track", tmp_path / name)
-    rows = (tmp_path / "first").read_text().splitlines()
-    assert rows == (tmp_path / "second").read_text().splitlines()
+    def flown(*options):
+        aerocell(*small, *options, "--track", tmp_path / "track")
+        return (tmp_path / "track").read_text().splitlines()
+
+    rows = flown()
+    assert rows == flown() != flown("--seed", 2)
     assert (rows[0], len(rows)) == ("time,uav,lat,lon,alt_m", 1 + 3 * 180)
 
 
@@ -78,7 +80,7 @@ def test_a_sweep_finds_the_smallest_fleet_that_is_enough(aerocell, small, tmp_pa
 
 
 def test_looking_further_ahead_flies_less(aerocell, small):
-    result = aerocell(*small, "--minutes", 20, "--sweep-look-ahead", 20, 300, "--json")
+    result = aerocell(*small, "--minutes", 20, "--sweep-look-ahead-s", 20, 300, "--json")
     near, far = json.loads(result.stdout)["sweep"]
     assert far["wh_per_uav_hour"] < near["wh_per_uav_hour"]
 
@@ -98,8 +100,10 @@ def test_an_error_in_a_users_policy_names_its_line(aerocell, small, tmp_path):
         ("--model absent.bundle", "absent.bundle"),
         ("--traces {cars}", "needs --start"),
         ("--traces {cars} --start 2024-01-01T00:00Z", "they are near 52.5"),
-        ("--traces {cars} --start 2024-01-01T00:00Z --track {cars}", "also an input"),
-        ("--report {cars}/in/nowhere.html", "cannot be written"),
+        ("--traces {cars} --start 2024-01-01T00:00Z --track {cars}", "is an input"),
+        ("--report {cars}/in/nowhere.html", "folder that exists"),
+        ("--track {cars}", "is not a track"),
+        ("--report {cars}", "is not a report"),
         ("--aircraft 256 --minutes 1440", "the limit is"),
     ],
 )

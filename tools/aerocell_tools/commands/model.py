@@ -3,6 +3,7 @@
 import argparse
 
 from aerocell_tools.models import evaluate, export, federate, inspect, train
+from aerocell_tools.options import settle_times
 
 ACTIONS = {
     "train": train,
@@ -20,4 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    settle_times(arguments)
     ACTIONS[arguments.action].run(arguments)

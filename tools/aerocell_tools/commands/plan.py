@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,22 +12,22 @@ from aerocell.load.history import LOAD_MAX
 from aerocell.predictor.bundle import load_bundle
 from aerocell.predictor.manifest import Place
 from aerocell.radio.model import CHANNELS_MAX, Radio
-from aerocell.scenario.tables import AIRCRAFT_MAX
 from aerocell.storage import write_atomically
 from aerocell_tools.load.arguments import STARTER, add_load_options, read_from_arguments
 from aerocell_tools.load.plan.capacity import read_capacity
-from aerocell_tools.load.plan.day import Day, Service, plan_day
+from aerocell_tools.load.plan.day import Service, plan_day
 from aerocell_tools.load.plan.scenario import scenario_text
+from aerocell_tools.load.plan.summary import describe, print_plan
 from aerocell_tools.load.read import CityLoad
 from aerocell_tools.load.read.gridding import CELL_M
 from aerocell_tools.load.read.periods import HOUR_S
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.options import add_json_option, print_json, within
-from aerocell_tools.terminal import messages, results, table
+from aerocell_tools.outputs import add_plot_option, check_replaceable, new_file
+from aerocell_tools.terminal import messages
 from aerocell_tools.traces.arguments import options_from
 
 HOURS = 24
-HOTSPOTS_SHOWN = 10
 NOWHERE_DEG = (0.5, 0.5)  # Open sea, for a grid whose place is not known.
 
 
@@ -47,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=within(float, 1e-9, LOAD_MAX),
         default=1.0,
         metavar="LOAD",
-        help="(default: 1)",
+        help="the load that one vehicle makes (default: 1)",
     )
     add(
         "--capacity",
@@ -70,10 +69,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="radio channels in the scenario (default: 4)",
     )
-    add("--map", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
+    add_plot_option(parser, "the hotspots and each hour's aircraft")
     add(
         "--scenario",
-        type=shared.new_file,
+        type=new_file,
         metavar="FILE",
         help="write TOML for `aerocell simulate`",
     )
@@ -84,8 +83,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.scenario and arguments.scenario.suffix.lower() != ".toml":
-        raise file_error(arguments.scenario, "a scenario is TOML", fix="end its name with .toml")
+    if arguments.scenario:
+        if arguments.scenario.suffix.lower() != ".toml":
+            raise file_error(arguments.scenario, "a scenario is TOML", fix="end it with .toml")
+        check_replaceable(arguments.scenario)  # People edit these.
     forecaster = Forecaster(load_bundle(arguments.model), arguments.provider)
     if {arguments.period_min, forecaster.task.period_s} - {None, HOUR_S}:
         raise UserError("a plan is by the hour", "leave out --period-min, and use an hourly model")
@@ -106,11 +107,11 @@ def run(arguments: argparse.Namespace) -> None:
         source = arguments.load.absolute().name + ("" if city.place else ", at a made-up place")
         text = scenario_text(day, source, arguments.channels)
         write_atomically(arguments.scenario, text.encode(), mode=0o666)
-    if arguments.map:
+    if arguments.plot:
         from aerocell_tools.load.plan.plot import plot_day  # matplotlib is slow to import.
 
-        plot_day(arguments.map, day)
-    (print_json if arguments.json else _print)(_describe(day))
+        plot_day(arguments.plot, day)
+    (print_json if arguments.json else print_plan)(describe(day))
 
 
 def _number_or_file(text: str) -> float | Path:
@@ -131,66 +132,3 @@ def _ground(arguments: argparse.Namespace, city: CityLoad, forecast: Forecast) -
             f"note: cells with load that {given} leaves out, so with no ground station: {bare:,}"
         )
     return np.nan_to_num(ground)
-
-
-def _describe(day: Day) -> dict[str, Any]:
-    times, hot, placed = (
-        list(map(day.city.history.written, day.periods.tolist())),
-        day.hotspots,
-        day.city.place,
-    )
-    hours = [
-        {
-            "time": time,
-            "overflow": round(float(day.overflow[at].sum()), 1),
-            "aircraft": day.aircraft[at],
-            "aircraft_high": day.aircraft_high[at] if day.aircraft_high else None,
-            "stations_deg": day.degrees(day.stations_m[at]) if placed else None,
-        }
-        for at, time in enumerate(times)
-    ]
-    hotspots = [
-        {
-            "row": row,
-            "col": col,
-            "centre_deg": centre if placed else None,
-            "overflow": round(float(vehicles.max()), 1),
-            "peak": times[vehicles.argmax()],
-            "hours": int(np.count_nonzero(vehicles)),
-        }
-        for row, col, centre, vehicles in zip(
-            *day.city.window.labels(hot),
-            day.degrees(day.at_m[hot]),
-            day.overflow[:, hot].T,
-            strict=True,
-        )
-    ]
-    return {
-        "aircraft": max(day.aircraft),
-        "aircraft_hours": sum(day.aircraft),
-        "hours": hours,
-        "hotspots": hotspots,
-    }
-
-
-def _print(plan: dict[str, Any]) -> None:
-    def at_most(count: int | None) -> object:
-        return "" if count is None else f"over {AIRCRAFT_MAX}" if count > AIRCRAFT_MAX else count
-
-    hours = (
-        (x["time"], x["overflow"], x["aircraft"], at_most(x["aircraft_high"]))
-        for x in plan["hours"]
-    )
-    results.print(table(("hour", "vehicles beyond the ground", "aircraft", "if high"), hours))
-    spots = [
-        (f"row {x['row']}, col {x['col']}", x["overflow"], x["peak"], x["hours"])
-        for x in plan["hotspots"]
-    ]
-    if spots:
-        results.print(
-            "", table(("hotspot", "most vehicles", "at", "hours"), spots[:HOTSPOTS_SHOWN])
-        )
-    results.print(
-        f"\nhotspots: {len(spots):,}; aircraft at the peak: {plan['aircraft']};"
-        f" aircraft-hours: {plan['aircraft_hours']:,}"
-    )

@@ -11,18 +11,24 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from aerocell.errors import UserError, file_error
+from aerocell.errors import UserError
 from aerocell.forces.policies import POLICIES
 from aerocell.radio.model import CHANNELS_MAX
 from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
 from aerocell.scenario.tables import AIRCRAFT_MAX, Planning
-from aerocell.tracks.fixes import TIME_MAX_S, Fixes
+from aerocell.tracks.fixes import TIME_MAX_S
 from aerocell_tools import terminal
-from aerocell_tools.city import generate_city
-from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
+from aerocell_tools.options import (
+    add_json_option,
+    given_time,
+    iso_time,
+    print_json,
+    settle_times,
+    within,
+)
+from aerocell_tools.outputs import check_replaceable, new_file
 from aerocell_tools.simulator import summary
-from aerocell_tools.simulator.crowds import Crowds
-from aerocell_tools.simulator.foresight import PAST_S, foresee
+from aerocell_tools.simulator.foresight import foresee
 from aerocell_tools.simulator.runs import (
     NO_FORECAST,
     NO_MODEL,
@@ -31,13 +37,12 @@ from aerocell_tools.simulator.runs import (
     policy_named,
     simulate_all,
 )
+from aerocell_tools.simulator.sources import BEFORE_S, generated_fixes, recorded_fixes
 from aerocell_tools.simulator.summary import Sweep
 from aerocell_tools.simulator.track import write_track
-from aerocell_tools.simulator.traffic import GAP_MAX_S, HISTORY_S
-from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
+from aerocell_tools.traces.arguments import add_trace_options
 
 AIRCRAFT_SECONDS_MAX = 10_000_000  # Over all runs. Each takes 72 bytes.
-GENERATED_VEHICLE_MINUTES_MAX = 5_000_000
 GENERATED_START = "2024-06-03T08:00Z"
 REPORT_BESIDE = ("kmeans", "static")
 
@@ -45,10 +50,14 @@ REPORT_BESIDE = ("kmeans", "static")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, aircraft = parser.add_argument, within(int, 1, AIRCRAFT_MAX)
     scenarios, policies = ", ".join(shipped_scenarios()), ", ".join([*POLICIES, NO_FORECAST])
-    add("--scenario", default="sf-downtown", help=f"a TOML file, or one of {scenarios}")
+    add(
+        "--scenario",
+        default="sf-downtown",
+        help=f"a TOML file, or one of {scenarios} (default: %(default)s)",
+    )
     add("--traces", type=Path, help="a file, folder or archive (default: a generated city)")
-    add("--start", type=iso_time, metavar="TIME", help="ISO 8601; needed with --traces")
-    add("--minutes", type=within(int, 1, 1440), default=60, metavar="N", help="default: 60")
+    add("--start", type=given_time, metavar="TIME", help="ISO 8601; needed with --traces")
+    add("--minutes", type=within(int, 1, 1440), default=60, metavar="N", help="(default: 60)")
     add("--policy", default="default", help=f"a Python file, or one of {policies}")
     add(
         "--compare",
@@ -58,27 +67,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--model", help=f"a shipped name, a bundle or `{NO_MODEL}` (default: the scenario's)")
     add("--aircraft", type=aircraft, metavar="N", help="on station, in place of the scenario's")
-    add("--channels", type=within(int, 1, CHANNELS_MAX), metavar="N", help="likewise")
-    add("--track", type=Path, metavar="FILE", help="write each aircraft's position as CSV")
-    add("--report", type=Path, metavar="FILE", help="write one self-contained HTML page")
+    add(
+        "--channels",
+        type=within(int, 1, CHANNELS_MAX),
+        metavar="N",
+        help="in place of the scenario's",
+    )
+    add("--seed", type=within(int, 0, 2**32), help="in place of the scenario's `traffic.seed`")
+    add("--track", type=new_file, metavar="FILE", help="write each aircraft's position as CSV")
+    add("--report", type=new_file, metavar="FILE", help="write one self-contained HTML page")
+    add("--jobs", type=within(int, 1, 256), metavar="N", help="processes (default: one per core)")
     add_json_option(parser)
     sweeps = parser.add_argument_group("sweeps")
     one = sweeps.add_mutually_exclusive_group().add_argument
     one("--sweep-aircraft", type=aircraft, nargs="+", metavar="N", help="fleet sizes to try")
     one(
-        "--sweep-look-ahead",
+        "--sweep-look-ahead-s",
         type=within(int, 5, 300),
         nargs="+",
-        metavar="SECONDS",
+        metavar="S",
         help="predict this far ahead, and plan this often",
     )
     add = sweeps.add_argument
     add("--target", type=within(float, 0, 1), default=0.95, help="access wanted (default: 0.95)")
-    add("--jobs", type=within(int, 1, 256), metavar="N", help="processes (default: one per core)")
     add_trace_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    settle_times(arguments)
     scenario = _scenario(arguments)
     if arguments.traces and arguments.start is None:
         raise UserError("--traces needs --start", "`aerocell traces inspect` shows their times")
@@ -96,7 +112,10 @@ def run(arguments: argparse.Namespace) -> None:
         for setting, variant in variants.items()
     ]
     _check(runs, sweep, arguments)
-    fixes = _fixes(scenario, arguments, start_s, seconds)
+    if arguments.traces:
+        fixes = recorded_fixes(scenario, start_s, seconds, arguments)
+    else:
+        fixes = generated_fixes(scenario, start_s, seconds)
     if scenario.load:
         foresight = foresee(scenario, fixes if arguments.traces else None, start_s, seconds)
         if not foresight:
@@ -104,7 +123,7 @@ def run(arguments: argparse.Namespace) -> None:
                 "note: the traces hold no earlier period, so there is no forecast"
             )
         runs = [replace(each, foresight=foresight) for each in runs]
-        fixes = fixes.between(start_s - HISTORY_S - GAP_MAX_S, np.inf)
+        fixes = fixes.between(start_s - BEFORE_S, np.inf)
     with terminal.progress() as progress:
         task = progress.add_task(f"flying {scenario.name}", total=1)
         jobs = arguments.jobs or os.cpu_count() or 1
@@ -128,15 +147,21 @@ def run(arguments: argparse.Namespace) -> None:
 def _scenario(arguments: argparse.Namespace) -> Scenario:
     scenario = load_scenario(arguments.scenario)
     if arguments.aircraft:
-        scenario = scenario.with_aircraft(arguments.aircraft)
+        scenario = _with_aircraft(scenario, arguments.aircraft)
     # A model of the real place knows nothing of a generated city's streets.
     model = arguments.model or (scenario.planning.model if arguments.traces else Planning().model)
     channels = arguments.channels or scenario.radio.channels
+    seed = scenario.traffic.seed if arguments.seed is None else arguments.seed
     return replace(
         scenario,
+        traffic=structs.replace(scenario.traffic, seed=seed),
         radio=structs.replace(scenario.radio, channels=channels),
         planning=structs.replace(scenario.planning, model=model),
     )
+
+
+def _with_aircraft(scenario: Scenario, count: int) -> Scenario:
+    return scenario.with_pads_for(count).with_aircraft(count)
 
 
 def _variants(
@@ -144,13 +169,13 @@ def _variants(
 ) -> tuple[Sweep | None, dict[float | None, Scenario]]:
     if arguments.sweep_aircraft:
         sweep = Sweep("aircraft", "aircraft", arguments.target)
-        return sweep, {n: scenario.with_aircraft(n) for n in sorted(arguments.sweep_aircraft)}
-    if arguments.sweep_look_ahead:
+        return sweep, {n: _with_aircraft(scenario, n) for n in sorted(arguments.sweep_aircraft)}
+    if arguments.sweep_look_ahead_s:
         return Sweep("look_ahead_s", "ahead s"), {
             s: replace(
                 scenario, planning=structs.replace(scenario.planning, look_ahead_s=s, period_s=s)
             )
-            for s in sorted(arguments.sweep_look_ahead)
+            for s in sorted(arguments.sweep_look_ahead_s)
         }
     return None, {None: scenario}
 
@@ -173,55 +198,16 @@ def _check(runs: list[Run], sweep: Sweep | None, arguments: argparse.Namespace) 
         )
     if sweep and arguments.track:
         raise UserError("a sweep has many tracks", "drop --track, or run one setting")
-    taken = {Path(each).resolve() for each in (arguments.traces, arguments.scenario) if each}
-    for path in filter(None, (arguments.track, arguments.report)):
-        if path.resolve() in taken:
-            raise file_error(path, "is also an input or the other output", fix="name another file")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise file_error(path, "cannot be written", fix="name a file in a folder that exists")
-        taken.add(path.resolve())
+    if (
+        arguments.track
+        and arguments.report
+        and arguments.track.resolve() == arguments.report.resolve()
+    ):
+        raise UserError("--track and --report name the same file", "choose another name")
+    for out, kind in ((arguments.track, "track"), (arguments.report, "report")):
+        if out:
+            check_replaceable(out, kind, inputs=[arguments.traces, arguments.scenario])
     with redirect_stdout(sys.stderr):
         for policy in {run.policy for run in runs}:
             policy_named(policy)
     load_predictor(runs[0].scenario)
-
-
-def _fixes(
-    scenario: Scenario, arguments: argparse.Namespace, start_s: float, seconds: int
-) -> Fixes:
-    first_s, last_s = start_s - HISTORY_S - GAP_MAX_S, start_s + seconds + GAP_MAX_S
-    if not arguments.traces:
-        crowds = Crowds(scenario)
-        # A crowd is made an hour at a time, and reports twice as often.
-        crowd_minutes = 2 * crowds.vehicles_max * (arguments.minutes + 60)
-        if (
-            scenario.traffic.vehicles * arguments.minutes + crowd_minutes
-            > GENERATED_VEHICLE_MINUTES_MAX
-        ):
-            raise UserError(
-                f"a generated city is limited to {GENERATED_VEHICLE_MINUTES_MAX:,} vehicle-minutes",
-                "use fewer minutes, fewer `traffic.vehicles` or smaller crowds",
-            )
-        city = generate_city(
-            scenario.frame,
-            half_side_m=float(np.abs(scenario.area.bounds_m).max()),
-            start_s=first_s,
-            duration_s=last_s - first_s,
-            vehicles=scenario.traffic.vehicles,
-            seed=scenario.traffic.seed,
-        )
-        return crowds.added_to(city, first_s, last_s) if scenario.traffic.crowd else city
-    if scenario.load:
-        first_s -= PAST_S
-    fixes = read_from_arguments(arguments.traces, arguments, start_s=first_s, end_s=last_s).fixes
-    flown = fixes.between(start_s - HISTORY_S - GAP_MAX_S, last_s)
-    at_m = scenario.frame.to_metres(flown.latitude_deg, flown.longitude_deg)
-    low_m, high_m = scenario.area.bounds_m
-    if not ((at_m > low_m) & (at_m < high_m)).all(axis=1).any():
-        middle = f"{np.median(fixes.latitude_deg):.4f}, {np.median(fixes.longitude_deg):.4f}"
-        raise file_error(
-            arguments.traces,
-            f"no vehicle is in {scenario.name} at {format_time(start_s)}; they are near {middle}",
-            fix="use a scenario whose area is centred there, or another --start",
-        )
-    return fixes

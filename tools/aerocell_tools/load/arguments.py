@@ -9,8 +9,7 @@ from aerocell.load.clock import DAY_S
 from aerocell.predictor.manifest import Load
 from aerocell_tools.load.gaps import describe_gaps, find_gaps
 from aerocell_tools.load.read import CityLoad, LoadOptions, Window, read_load
-from aerocell_tools.models.arguments import position
-from aerocell_tools.options import within
+from aerocell_tools.options import position, within
 from aerocell_tools.terminal import messages
 from aerocell_tools.traces.arguments import add_trace_options, options_from, print_notices
 

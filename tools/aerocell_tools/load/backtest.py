@@ -5,7 +5,7 @@ import numpy as np
 from aerocell.arrays import Floats32
 from aerocell.errors import UserError
 from aerocell.load.forecaster import Forecast, Forecaster
-from aerocell.load.history import History
+from aerocell.load.history import History, carried_forward
 
 
 def first_tested(history: History, from_s: float, steps: int) -> int:
@@ -30,3 +30,19 @@ def backtest(forecaster: Forecaster, history: History, first: int, steps: int) -
     ]
     parts: Floats32 = np.concatenate([[each.low, each.load, each.high] for each in made], axis=1)
     return Forecast(*parts)
+
+
+def naive(history: History, first: int, steps: int) -> dict[str, Floats32]:
+    """The guesses that need no training, each as [tested periods, cells]."""
+    filled, tested = filled_in(history), np.arange(first, len(history))
+    last = filled.at(tested - steps)
+    days = np.array([-(-steps // history.periods_per_day)])
+    earlier = np.minimum(history.days_earlier(tested, days)[0], tested - steps)
+    return {
+        "last value": last,
+        "same hour yesterday": np.where(earlier[:, None] < 0, last, filled.at(earlier)),
+    }
+
+
+def filled_in(history: History) -> History:
+    return History(history.start_s, history.period_s, carried_forward(history.load), history.clock)

@@ -16,24 +16,14 @@ from threadpoolctl import threadpool_limits
 
 from aerocell.arrays import Floats, Floats32, Ints
 from aerocell.load.days import FLOOR
-from aerocell.load.history import History, carried_forward, known_mean
+from aerocell.load.history import History, known_mean
+from aerocell_tools.load.backtest import filled_in
 
 REGRESSION_ROWS_MAX = 300_000
 ARIMA_PERIODS_MAX = 1000  # The latest, to fit on.
 # Each cell takes the order with the least AIC. Differenced or not, their likelihoods skip alike.
 ARIMA_ORDERS = ((1, 1, 1), (2, 0, 1), (3, 0, 2))
 SEASON_MAX = 48  # Periods a day. The seasonal model's cost grows with the cube of this.
-
-
-def naive(history: History, first: int, steps: int) -> dict[str, Floats32]:
-    filled, tested = _filled(history), np.arange(first, len(history))
-    last = filled.at(tested - steps)
-    days = np.array([-(-steps // history.periods_per_day)])
-    earlier = np.minimum(history.days_earlier(tested, days)[0], tested - steps)
-    return {
-        "last value": last,
-        "same hour yesterday": np.where(earlier[:, None] < 0, last, filled.at(earlier)),
-    }
 
 
 def regressions(
@@ -44,7 +34,7 @@ def regressions(
     They are not told the time of day. With that, a few weekdays teach them a fixed day, to which
     they hold on a weekend whatever the latest load says.
     """
-    filled, day, rng = _filled(history), history.periods_per_day, np.random.default_rng(seed)
+    filled, day, rng = filled_in(history), history.periods_per_day, np.random.default_rng(seed)
     scale = np.nan_to_num(known_mean(history.by_cell[:first]))
     live = np.flatnonzero(scale > 0)
     seasons = [days * day for days in (1, 2, 7) if days * day < first / 2]
@@ -122,7 +112,3 @@ def arima(series: Floats32, first: int, steps: int, *, season: int = 0) -> Float
         state = filtered.transition[..., 0] @ state + filtered.state_intercept[:, :1]
     forecast: Floats = (filtered.design[..., 0] @ state)[0].clip(0) * scale
     return forecast
-
-
-def _filled(history: History) -> History:
-    return History(history.start_s, history.period_s, carried_forward(history.load), history.clock)

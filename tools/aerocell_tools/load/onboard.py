@@ -58,7 +58,7 @@ def send(arguments: argparse.Namespace) -> None:
     counts = asyncio.run(_send(dialler, arguments.to, _reports(city)))
     if not (accepted := counts.pop("accepted", 0)):
         raise UserError(
-            f"no value was accepted: {dict(counts)}", "docs/load.md explains each reason"
+            f"no value was accepted: {dict(counts)}", "docs/load-on-board.md explains each reason"
         )
     if arguments.json:
         print_json({"accepted": accepted, "dropped": counts})

@@ -16,11 +16,11 @@ from aerocell.load.history import History, known_mean
 from aerocell_tools.load.analysis import STRONG, Analysis
 from aerocell_tools.load.read import CityLoad
 from aerocell_tools.load.scoring import Score
-from aerocell_tools.models.plots import STYLE, save
+from aerocell_tools.plotting import STYLE, save
 from aerocell_tools.traces.tables.cells import printable
 
 
-@rc_context(STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)
 def plot_analysis(path: Path, title: str, city: CityLoad, analysis: Analysis) -> None:
     figure, history = Figure((14, 8), layout="constrained"), city.history
     figure.suptitle(printable(title))
@@ -61,7 +61,7 @@ def plot_analysis(path: Path, title: str, city: CityLoad, analysis: Analysis) ->
     save(figure, path)
 
 
-@rc_context(STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)
 def plot_forecasts(
     path: Path, city: CityLoad, forecast: Forecast, sample: Ints, scores: Mapping[str, Score | None]
 ) -> None:

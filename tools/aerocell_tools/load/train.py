@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from aerocell.load.forecaster import check_fit
 from aerocell.predictor.bundle import load_bundle
 from aerocell.predictor.manifest import Load
-from aerocell.storage import write_atomically
 from aerocell_export.pretrain import WHOLE
 from aerocell_tools.load.arguments import STARTER, add_load_options, read_from_arguments
 from aerocell_tools.load.read import CityLoad
 from aerocell_tools.models import arguments as shared
-from aerocell_tools.options import format_time, print_json
-from aerocell_tools.terminal import results
+from aerocell_tools.options import print_json
+from aerocell_tools.terminal import messages, results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,42 +25,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # It brings in SciPy, which would slow the start of every `model` command.
-    from aerocell_tools.load.training import Budget, train_further, train_published
+    from aerocell_tools.load.training import RATE, STEPS, Budget, train_further, train_published
 
-    shared.spare_input(arguments.load, arguments.out)
     start = load_bundle(arguments.model or STARTER)
     city = read_from_arguments(
         arguments.load, arguments, start.manifest.load, until_s=arguments.until
     )
     history = city.history
-    budget = Budget(arguments.steps, arguments.learning_rate, arguments.seed, arguments.provider)
-    named = start.with_manifest(name=arguments.out.stem[:200])
+    budget = Budget(
+        arguments.steps or STEPS,
+        arguments.learning_rate or RATE,
+        arguments.seed,
+        arguments.provider,
+    )
     if arguments.design == "paper":
         (trained,) = train_published(task_of(city, Load("patches")), history, budget, [WHOLE])
     else:
         check_fit(start.manifest.load, history.period_s, history.shape)
         trained = train_further(
-            named.with_manifest(task=task_of(city, start.manifest.load)), history, budget
+            start.with_manifest(task=task_of(city, start.manifest.load)), history, budget
         )
-    notes = {
-        **(start.manifest.notes if arguments.model else {"design": arguments.design}),
-        "trained_from": format_time(history.start_s),
-        "trained_until": format_time(history.time_s(len(history) - 1).item()),
-        "training": f"{trained.steps} steps, {trained.examples} examples, seed {budget.seed}",
-        **({"credit": arguments.credit} if arguments.credit else {}),
-    }
-    bundle = trained.bundle.with_manifest(name=named.manifest.name, notes=notes)
-    write_atomically(arguments.out, bundle.to_bytes(), mode=0o666)
-    first, last = round(trained.error_first, 4), round(trained.error, 4)
+        if np.array_equal(trained.bundle.weights, start.weights):
+            messages.print("note: training made validation worse, so the weights are unchanged")
+    span_s, steps = history.time_s([0, len(history) - 1]), trained.steps
+    shared.write_trained(arguments, trained.bundle, span_s, steps=steps, examples=trained.examples)
+    errors = [
+        {"ahead": ahead, "first": round(first, 4), "last": round(trained.errors[ahead], 4)}
+        for ahead, first in trained.errors_first.items()
+    ]
     if arguments.json:
-        facts = {"out": str(arguments.out), "examples": trained.examples, "steps": trained.steps}
-        print_json({**facts, "validation_error_first": first, "validation_error": last})
-    else:
-        results.print(
-            f"wrote {arguments.out} after {trained.steps:,} steps; "
-            f"validation error went from {first:.1%} to {last:.1%} of the load",
-            soft_wrap=True,
-        )
+        facts = {"out": str(arguments.out), "examples": trained.examples, "steps": steps}
+        print_json({**facts, "validation_errors": errors})
+        return
+    results.print(f"wrote {arguments.out} after {steps:,} steps", soft_wrap=True)
+    for each in errors:
+        line = "{ahead:2} ahead: validation error went from {first:.2%} to {last:.2%} of the load"
+        results.print(line.format(**each))
 
 
 def task_of(city: CityLoad, like: Load) -> Load:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from aerocell.load.examples import LoadExamples, make_examples
 from aerocell.load.history import History
 from aerocell.predictor.bundle import Bundle
 from aerocell.predictor.manifest import Load
-from aerocell.predictor.session import Session
 from aerocell.trainer.descent import learning_rates
 from aerocell_export.fit import Recipe, fit
 from aerocell_export.load import export_load, local_cells
 from aerocell_export.pretrain import Pretraining, with_named
+from aerocell_tools.load.validation import Validation, mean_load
 from aerocell_tools.load.variations import generated_examples, varied_examples
 from aerocell_tools.terminal import messages, progress
 
@@ -26,20 +26,23 @@ PATCH_EXAMPLES_MAX, CODE_EXAMPLES_MAX = 16_000, 120_000
 # How many histories of each kind, and their share of each batch.
 VARIED, VARIED_SHARE, GENERATED, GENERATED_SHARE = 50, 0.45, 50, 0.3
 STEPS, RATE, DECAY = 4000, 1e-3, 0.05
-START_KEPT = 0.25  # Of the first weights. It costs little on usual days and helps on the others.
+# How much of training's change is kept. Holding back costs little on usual days, and helps on the
+# others. A history that does not show each day of the week twice has proved less, and gets less.
+CHANGE_KEPT, FULL_DAYS = 0.75, 14
+RETREATS = (1, 0.5, 0.25)  # Of that, until validation is no worse at any horizon.
 AUTOENCODER_STEPS = 400
 
 
 @dataclass(frozen=True)
 class Budget:
-    steps: int | None = None
-    rate: float | None = None
+    steps: int = STEPS
+    rate: float = RATE
     seed: int = 0
     provider: str = "cpu"
 
     def scaled(self, usual: int) -> int:
         """Fewer steps than usual get less of everything else too."""
-        return max(2, round(usual * min(1, (self.steps or STEPS) / STEPS)))
+        return max(2, round(usual * min(1, self.steps / STEPS)))
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class Trained:
     bundle: Bundle
     examples: int
     steps: int
-    # Absolute error over load, on the latest periods and before any of them was trained on.
-    error_first: float
-    error: float
+    # By periods ahead: absolute error over load, on periods that had not been trained on.
+    errors_first: dict[int, float]
+    errors: dict[int, float]
 
 
 def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
@@ -68,49 +71,48 @@ def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
         extra.append(
             (generated_examples(budget.scaled(GENERATED), history.period_s, rng), GENERATED_SHARE)
         )
-    steps, rate = budget.steps or STEPS, budget.rate or RATE
-    errors, start = [], bundle.weights
+    steps = budget.steps
+    stages = [bundle]
+    for seen, part in (([real], steps // 2), ([real, checked], steps - steps // 2)):
+        own = LoadExamples.join(seen), 1 - sum(share for _, share in extra)
+        mixed, pool = _mix([own, *extra], rng)
+        stages.append(descend(stages[-1], mixed, replace(budget, steps=part), pool))
+    validation = Validation(task, history, late, budget.seed, budget.provider)
+    days = (len(early) + len(late)) / history.periods_per_day
+    kept, errors = no_worse(bundle, stages[1:], CHANGE_KEPT * min(1, days / FULL_DAYS), validation)
+    return Trained(kept, len(real) + len(checked), steps, validation.errors(bundle), errors)
 
-    def tempered(trained: Bundle) -> Bundle:
-        return trained.with_weights(
-            trained.weights + np.float32(START_KEPT) * (start - trained.weights)
-        )
 
-    for seen, part in (
-        ([real], steps // 2),
-        ([real, checked], steps - steps // 2),
-    ):
-        errors.append(_error(tempered(bundle), checked, budget.provider))
-        mixed, pool = _mix(
-            [(LoadExamples.join(seen), 1 - sum(share for _, share in extra)), *extra], rng
-        )
-        bundle = descend(
-            bundle,
-            mixed,
-            steps=part,
-            rate=rate,
-            seed=budget.seed,
-            provider=budget.provider,
-            pool=pool,
-        )
-    return Trained(tempered(bundle), len(real) + len(checked), steps, *errors)
+def no_worse(
+    start: Bundle, stages: list[Bundle], share: float, validation: Validation
+) -> tuple[Bundle, dict[int, float]]:
+    """As much of `share` of the last stage's change as leaves no stage worse at any horizon.
+
+    The errors are those of the first stage, which has not seen the validation periods.
+    """
+    first = validation.errors(start)
+    for retreat in RETREATS:
+        part = np.float32(share * retreat)
+        blends = [
+            start.with_weights(start.weights + part * (each.weights - start.weights))
+            for each in stages
+        ]
+        errors = list(map(validation.errors, blends))
+        if all(each[ahead] <= first[ahead] for each in errors for ahead in first):
+            return blends[-1], errors[0]
+    return start, first
 
 
 def descend(
-    bundle: Bundle,
-    examples: LoadExamples,
-    *,
-    steps: int,
-    rate: float,
-    seed: int,
-    provider: str = "cpu",
-    pool: Ints | None = None,
+    bundle: Bundle, examples: LoadExamples, budget: Budget, pool: Ints | None = None
 ) -> Bundle:
     """To the last step. A few days are too few to tell a better stopping point by."""
-    rates = np.sign(learning_rates(bundle.manifest)) * np.float32(rate)
-    recipe = Recipe(steps, rates, seed, checks=1, decay=DECAY, provider=provider, pool=pool)
+    rates = np.sign(learning_rates(bundle.manifest)) * np.float32(budget.rate)
+    recipe = Recipe(
+        budget.steps, rates, budget.seed, checks=1, decay=DECAY, provider=budget.provider, pool=pool
+    )
     with progress() as bar:
-        task = bar.add_task(bundle.manifest.name, total=steps)
+        task = bar.add_task("training", total=budget.steps)
         done = fit(
             bundle,
             examples.columns,
@@ -162,12 +164,12 @@ def train_published(
             )
         )
 
-    training, validation, steps = coded(early), coded(late), budget.steps or STEPS
-    untrained, load = export_load(task, name="paper", seed=budget.seed), _mean_load(validation)
+    training, validation, steps = coded(early), coded(late), budget.steps
+    untrained, load = export_load(task, name="paper", seed=budget.seed), mean_load(validation)
     for part in parts:
         weights = stages.train_lstm(part, training.columns, validation.columns, steps)
         bundle = with_named(untrained, {**stages.weights, **weights})
-        yield Trained(bundle, len(training), steps, errors[0] / load, errors[1] / load)
+        yield Trained(bundle, len(training), steps, {1: errors[0] / load}, {1: errors[1] / load})
 
 
 def _split(history: History) -> tuple[Ints, Ints]:
@@ -214,12 +216,3 @@ def _mix(
         rng.integers(low, high, round(4 * ends[-1] * share)) for (low, high), (_, share) in spans
     ]
     return LoadExamples.join(examples for examples, _ in parts), np.concatenate(pool)
-
-
-def _error(bundle: Bundle, examples: LoadExamples, provider: str) -> float:
-    outputs = Session(bundle.inference_graph, provider).run_rows(bundle.weights, examples.columns)
-    return float(examples.errors(outputs).mean()) / _mean_load(examples)
-
-
-def _mean_load(examples: LoadExamples) -> float:
-    return max(float((examples.columns["share"] * examples.columns["weight"]).mean()), 1e-9)

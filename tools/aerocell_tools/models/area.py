@@ -8,8 +8,7 @@ import numpy as np
 from aerocell.arrays import Ints
 from aerocell.geo import LocalFrame
 from aerocell.tracks.fixes import Fixes
-from aerocell_tools.models.arguments import position
-from aerocell_tools.options import within
+from aerocell_tools.options import position, within
 
 
 @dataclass(frozen=True)

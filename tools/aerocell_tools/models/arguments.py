@@ -1,17 +1,21 @@
-"""Options that the commands which use models share."""
+"""Options, notices and outputs that the commands which use models share."""
 
 import argparse
 import math
 from collections.abc import Collection
 from pathlib import Path
 
-from aerocell.errors import file_error
-from aerocell.predictor.bundle import SHIPPED, Bundle
+from aerocell.arrays import Floats
+from aerocell.errors import UserError
+from aerocell.predictor.bundle import SHIPPED, Bundle, load_bundle
 from aerocell.predictor.session import PROVIDERS
-from aerocell_tools.options import add_json_option, format_time, iso_time, within
+from aerocell.storage import write_atomically
+from aerocell_tools.options import add_json_option, add_seed_option, format_time, given_time, within
+from aerocell_tools.outputs import new_file
 from aerocell_tools.terminal import messages
 
 MODEL_HELP = f"a bundle file or a shipped model: {', '.join(SHIPPED)}"
+BUNDLE = "model bundle"
 
 
 def add_model_option(parser: argparse.ArgumentParser, default: str = "starter") -> None:
@@ -20,8 +24,8 @@ def add_model_option(parser: argparse.ArgumentParser, default: str = "starter") 
 
 def add_training_options(parser: argparse.ArgumentParser, designs: Collection[str]) -> None:
     add = parser.add_argument
-    add("--out", type=new_file, required=True, metavar="PATH")
-    add("--until", type=iso_time, default=math.inf, metavar="TIME", help="use only earlier rows")
+    add("--out", type=new_file, required=True, metavar="FILE", help="the bundle to write")
+    add("--until", type=given_time, default=math.inf, metavar="TIME", help="use only earlier rows")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--design", choices=designs, default="default", help="(default: default)")
     start.add_argument("--model", help=f"go on from {MODEL_HELP}")
@@ -33,43 +37,50 @@ def add_training_options(parser: argparse.ArgumentParser, designs: Collection[st
     add_json_option(parser)
 
 
+def write_bundle(out: Path, bundle: Bundle) -> None:
+    write_atomically(out, bundle.to_bytes(), mode=0o666)
+
+
+def write_trained(
+    arguments: argparse.Namespace, bundle: Bundle, span_s: Floats, *, steps: int, examples: int
+) -> None:
+    """Notes in the bundle what it learnt from, for `warn_of_overlap` and `model inspect`."""
+    notes = {
+        **(bundle.manifest.notes if arguments.model else {"design": arguments.design}),
+        "trained_from": format_time(span_s.min()),
+        "trained_until": format_time(span_s.max()),
+        "training": f"{steps} steps, {examples} examples, seed {arguments.seed}",
+        **({"credit": arguments.credit} if arguments.credit else {}),
+    }
+    write_bundle(arguments.out, bundle.with_manifest(name=name_for(arguments.out), notes=notes))
+
+
+def name_for(out: Path) -> str:
+    return out.stem[:200]
+
+
+def compared_models(arguments: argparse.Namespace, own: Bundle) -> dict[str, Bundle]:
+    """The model under test as `model`, and those of `--compare` by the names given."""
+    others = {name: load_bundle(name) for name in arguments.compare}
+    for name, bundle in others.items():
+        if type(bundle.manifest.task) is not type(own.manifest.task):
+            raise UserError(
+                f"one of {arguments.model} and {name} predicts trajectories, and the other load",
+                "compare models of one kind",
+            )
+    return {"model": own, **{f"model {name}": each for name, each in others.items()}}
+
+
 def warn_of_overlap(bundle: Bundle, first_s: float, last_s: float, option: str) -> None:
     notes = bundle.manifest.notes
     first, last = notes.get("trained_from", ""), notes.get("trained_until", "")
     if first <= format_time(last_s) and format_time(first_s) <= last:
         messages.print(
-            f"warning: the model was trained on rows up to {last}; if they are among these, "
-            f"its score is too good. Give a later {option}."
+            f"warning: {bundle.manifest.name} was trained on rows up to {last}; "
+            f"if they are among these, its score is too good. Give a later {option}.",
+            soft_wrap=True,
         )
 
 
 def add_provider_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--provider", choices=PROVIDERS, default="cpu", help="(default: cpu)")
-
-
-def add_seed_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=within(int, 0, 2**32), default=0, help="(default: 0)")
-
-
-def new_file(text: str) -> Path:
-    """An option type that refuses a hopeless path before the long work, not after it."""
-    path = Path(text)
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise argparse.ArgumentTypeError(f"{text!r} must name a file in a folder that exists")
-    return path
-
-
-def spare_input(source: Path, out: Path) -> None:
-    if source.exists() and out.exists() and out.samefile(source):
-        raise file_error(out, "is the input, and would be overwritten", fix="give another --out")
-
-
-def plot_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise argparse.ArgumentTypeError(f"{text!r} must end in .png, .svg or .pdf")
-    return new_file(text)
-
-
-def position(text: str) -> tuple[float, float]:
-    latitude, _, longitude = text.partition(",")
-    return within(float, -90, 90)(latitude), within(float, -180, 180)(longitude)

@@ -67,8 +67,7 @@ def learnt_offsets_m(
     def run(rate: float, share: float) -> Trained:
         rates, full = rate_vector(bundle.manifest, {"": rate}), share == 1
         recipe = Recipe(max(1, int(steps * share)), rates, seed, checks=10 if full else 3)
-        label = f"{name}, {'at' if full else 'trying'} rate {rate:g}"
-        return train(bundle.with_manifest(name=label), split, recipe)
+        return train(bundle, split, recipe)
 
     trained = tuned(run).bundle
     outputs = Session(trained.inference_graph).run_rows(trained.weights, test.columns)

@@ -15,7 +15,8 @@ from aerocell.predictor.manifest import HORIZONS_S, Trajectory
 from aerocell.predictor.predictor import Predictor
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer.examples import Examples, examples_at, labelled_rows, sample_rows
-from aerocell_tools.load.arguments import add_load_options
+from aerocell_tools.load import evaluate as load
+from aerocell_tools.load.arguments import STARTER, add_load_options
 from aerocell_tools.models import arguments as shared
 from aerocell_tools.models import splits
 from aerocell_tools.models.area import square
@@ -28,8 +29,16 @@ from aerocell_tools.models.baselines import (
 from aerocell_tools.models.neighbours import Neighbours
 from aerocell_tools.models.scoring import Score, score_outlook, score_points
 from aerocell_tools.models.training import usual_steps
-from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
-from aerocell_tools.terminal import messages, results, table
+from aerocell_tools.options import (
+    add_json_option,
+    add_seed_option,
+    format_time,
+    given_time,
+    print_json,
+    within,
+)
+from aerocell_tools.outputs import add_plot_option
+from aerocell_tools.terminal import messages, progress, results, table
 from aerocell_tools.traces.arguments import read_from_arguments
 
 HELP = "score a model beside baselines that train on the earlier rows"
@@ -41,9 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="TRACES|LOAD", help="whichever the model takes")
     shared.add_model_option(parser)
     parser.add_argument(
+        "--compare", nargs="+", default=[], metavar="MODEL", help="also score these models"
+    )
+    parser.add_argument(
         "--from",
         dest="from_s",
-        type=iso_time,
+        type=given_time,
         metavar="TIME",
         help="score from this time on (default: the last tenth of traces, all with --no-training;"
         " the last fifth of load)",
@@ -60,8 +72,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     budget.add_argument(
         "--no-training", action="store_true", help="leave out the baselines that need training"
     )
-    parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
-    shared.add_seed_option(parser)
+    add_plot_option(parser, "the errors")
+    add_seed_option(parser)
     shared.add_provider_option(parser)
     add = parser.add_argument_group("load models").add_argument
     add(
@@ -74,8 +86,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--arima",
         choices=("all", "sample"),
-        default="all",
-        help="which cells get one (default: all)",
+        default="sample",
+        help="which cells get one (default: sample)",
     )
     add_load_options(parser)
     add_json_option(parser)
@@ -83,17 +95,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     bundle = load_bundle(arguments.model)
+    models = shared.compared_models(arguments, bundle)
     if isinstance(bundle.manifest.task, Trajectory):
-        _evaluate_trajectory(arguments, bundle)
+        if arguments.ahead != 1 or arguments.arima != "sample":
+            cause = f"--ahead and --arima are for load, and {arguments.model} predicts trajectories"
+            raise UserError(cause, f"leave them out, or give --model {STARTER}")
+        _evaluate_trajectory(arguments, models)
         return
-    from aerocell_tools.load import evaluate  # Its baselines' libraries are slow to import.
+    if arguments.area:
+        raise UserError("--area is for trajectories", "choose cells with --window")
+    load.run(arguments, models)
 
-    evaluate.run(arguments, bundle)
 
-
-def _evaluate_trajectory(arguments: argparse.Namespace, bundle: Bundle) -> None:
-    predictor = Predictor(bundle, arguments.provider)
-    fixes = read_from_arguments(arguments.data, arguments).fixes
+def _evaluate_trajectory(arguments: argparse.Namespace, models: dict[str, Bundle]) -> None:
+    predictors = {name: Predictor(each, arguments.provider) for name, each in models.items()}
+    bundle = models["model"]
+    try:
+        fixes = read_from_arguments(arguments.data, arguments).fixes
+    except UserError as error:
+        raise UserError(
+            error.cause, f"{error.fix}; for cell load, give --model {STARTER}"
+        ) from None
     task, timeline = splits.describe_task(fixes), Timeline(fixes)
     rows = labelled_rows(task, timeline)
     splits.require_examples(len(rows), "score", task)
@@ -107,9 +129,12 @@ def _evaluate_trajectory(arguments: argparse.Namespace, bundle: Bundle) -> None:
     rng = np.random.default_rng(arguments.seed)
     rows = sample_rows(rows, splits.VALIDATION_EXAMPLES_MAX, rng)
 
+    scores = {}
+    for name, model in models.items():
+        test = examples_at(model.manifest.trajectory, timeline, rows)
+        shared.warn_of_overlap(model, test.time_s.min(), test.time_s.max(), "--from")
+        scores[name] = score_outlook(predictors[name].outlook(test.columns), test)
     test = examples_at(bundle.manifest.trajectory, timeline, rows)
-    shared.warn_of_overlap(bundle, test.time_s.min(), test.time_s.max(), "--from")
-    scores = {"model": score_outlook(predictor.outlook(test.columns), test)}
     scores |= {name: score_points(m, test) for name, m in kinematic_offsets_m(test).items()}
     if not arguments.no_training:
         scores |= _learners(arguments, task, fixes, from_s, examples_at(task, timeline, rows))
@@ -150,12 +175,13 @@ def _learners(
     test = neighbours.add_to(test)
     steps = arguments.steps or usual_steps(len(split.training), BATCH_ROWS, BASELINE_STEPS_MAX)
     messages.print(f"each baseline trains for {steps:,} steps on {len(split.training):,} examples")
-    return {
-        name: score_points(
-            learnt_offsets_m(name, task, split, test, steps=steps, seed=arguments.seed), test
-        )
-        for name in LEARNERS
-    }
+    with progress() as bar:
+        return {
+            name: score_points(
+                learnt_offsets_m(name, task, split, test, steps=steps, seed=arguments.seed), test
+            )
+            for name in bar.track(LEARNERS, description="baselines")
+        }
 
 
 def _print_scores(scores: dict[str, Score]) -> None:

@@ -5,18 +5,20 @@ import contextlib
 import importlib.util
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from aerocell.errors import UserError, file_error
 from aerocell.predictor.manifest import HISTORY_S_MAX, Trajectory
-from aerocell.storage import write_atomically
 from aerocell_export import losses
 from aerocell_export.from_onnx import import_onnx, read_onnx
 from aerocell_export.model import Model
 from aerocell_export.trajectory import DESIGNS, Design, export, sample_columns
 from aerocell_tools.models import arguments as shared
-from aerocell_tools.options import add_json_option, print_json, within
+from aerocell_tools.options import add_json_option, add_seed_option, position, print_json, within
+from aerocell_tools.outputs import check_replaceable, new_file
 from aerocell_tools.terminal import results
+from aerocell_tools.traces.arguments import allow_negative_values
 
 HELP = "make a bundle from your own model, or an untrained one from a built-in design"
 
@@ -25,13 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source", metavar="SOURCE", help=f"FILE.onnx, FILE.py:NAME, or one of {', '.join(DESIGNS)}"
     )
-    parser.add_argument("--out", type=shared.new_file, required=True, metavar="PATH")
+    parser.add_argument(
+        "--out", type=new_file, required=True, metavar="FILE", help="the bundle to write"
+    )
     parser.add_argument(
         "--origin",
-        type=shared.position,
+        type=position,
         default=(0.0, 0.0),
         metavar="LAT,LON",
-        help="where the input `place` is zero; write --origin=-33.9,151.2 south of the equator",
+        help="where the input `place` is zero",
     )
     parser.add_argument(
         "--history-s",
@@ -43,22 +47,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--learning-rate", type=within(float, 1e-8, 1), help="Adam's, on board (default: 0.001)"
     )
-    shared.add_seed_option(parser)
+    add_seed_option(parser)
     add_json_option(parser)
+    allow_negative_values(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    shared.spare_input(Path(arguments.source.rsplit(":", 1)[0]), arguments.out)
+    check_replaceable(arguments.out, shared.BUNDLE)
     design = DESIGNS.get(arguments.source) or Design(_import(arguments.source, arguments.seed))
     rate = arguments.learning_rate
-    design = Design(
-        design.model,
+    design = replace(
+        design,
         batch_rows=arguments.batch_rows or design.batch_rows,
         onboard_rates={"": rate} if rate else design.onboard_rates,
     )
     task = Trajectory(arguments.origin[0], arguments.origin[1], history_s=arguments.history_s)
-    bundle, agreement = export(design, task, name=arguments.out.stem[:200], seed=arguments.seed)
-    write_atomically(arguments.out, bundle.to_bytes(), mode=0o666)
+    bundle, agreement = export(
+        design, task, name=shared.name_for(arguments.out), seed=arguments.seed
+    )
+    shared.write_bundle(arguments.out, bundle)
     if arguments.json:
         differences = {f"{name}_difference": value for name, value in vars(agreement).items()}
         print_json({"out": str(arguments.out), "weights": len(bundle.weights), **differences})
@@ -79,6 +86,8 @@ def _import(source: str, seed: int) -> Model:
             f"cannot tell what kind of model {source!r} is",
             f"give FILE.onnx, FILE.py:NAME, or one of {', '.join(DESIGNS)}",
         )
+    if not Path(file).is_file():
+        raise file_error(file, "no such file", fix="check the path; docs/models.md has an example")
     if importlib.util.find_spec("torch") is None:
         raise UserError("PyTorch is not installed", "pip install torch, or give an ONNX file")
     import torch

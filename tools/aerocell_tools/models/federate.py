@@ -17,7 +17,8 @@ from aerocell_tools.models import arguments as shared
 from aerocell_tools.models.area import square
 from aerocell_tools.models.federation import Curve, Study, heard
 from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, require_examples
-from aerocell_tools.options import add_json_option, iso_time, print_json, within
+from aerocell_tools.options import add_json_option, add_seed_option, given_time, print_json, within
+from aerocell_tools.outputs import add_plot_option
 from aerocell_tools.terminal import progress, results, table
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
 
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="from_s",
-        type=iso_time,
+        type=given_time,
         required=True,
         metavar="TIME",
         help="train before this time, and score from it on",
@@ -68,8 +69,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--average", choices=get_args(Rule), default="robust", help="(default: robust)"
     )
-    parser.add_argument("--plot", type=shared.plot_file, metavar="FILE", help="PNG, SVG or PDF")
-    shared.add_seed_option(parser)
+    add_plot_option(parser, "the convergence")
+    add_seed_option(parser)
     add_trace_options(parser)
     add_json_option(parser)
 

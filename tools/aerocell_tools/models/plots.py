@@ -1,6 +1,5 @@
 """Figures of prediction error."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,22 +8,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from aerocell.predictor.manifest import HORIZONS_S
-from aerocell.storage import write_atomically
 from aerocell_tools.models.federation import Curve
 from aerocell_tools.models.scoring import Score
-
-STYLE = {
-    "text.parse_math": False,  # Names come from users.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "aerocell",
-    "axes.grid": True,
-    "grid.alpha": 0.3,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
+from aerocell_tools.plotting import STYLE, save
 
 
-@rc_context(STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)
 def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
     """The first score is the model under test."""
     figure = Figure((11, 4.4), layout="constrained")
@@ -33,6 +22,7 @@ def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
     own_m = np.array(next(iter(scores.values())).error_m).clip(0.1)
     for position, (name, score) in enumerate(scores.items()):
         style = {"color": f"C{position - 1}" if position else "black", "marker": "o", "ms": 3}
+        style["ls"] = "--" if position > 10 else "-"  # There are ten colours.
         absolute.plot(minutes, score.error_m, label=name, lw=1.2 if position else 2.5, **style)
         excess = (score.error_m / own_m - 1) * 100
         relative.plot(minutes, excess, lw=1.2 if position else 2.5, **style)
@@ -42,7 +32,7 @@ def plot_errors(path: Path, scores: Mapping[str, Score]) -> None:
     save(figure, path)
 
 
-@rc_context(STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)
 def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
     figure = Figure((10, 4), layout="constrained")
     by_round, by_steps = figure.subplots(1, 2, sharey=True)
@@ -62,10 +52,3 @@ def plot_convergence(path: Path, curves: Mapping[str, Curve]) -> None:
     by_round.set_ylim(least_m - margin_m, most_m + margin_m)
     by_round.legend(frameon=False)
     save(figure, path)
-
-
-def save(figure: Figure, path: Path) -> None:
-    buffer = io.BytesIO()
-    kind = path.suffix[1:].lower()
-    figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)
-    write_atomically(path, buffer.getvalue(), mode=0o666)

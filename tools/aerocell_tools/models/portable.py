@@ -23,7 +23,7 @@ from aerocell_export.fit import Recipe
 from aerocell_export.trajectory import DESIGNS
 from aerocell_tools.city import GPS_NOISE_M, Cabs
 from aerocell_tools.models.splits import Split
-from aerocell_tools.models.training import Trained, train
+from aerocell_tools.models.training import OnStep, Trained, train
 
 GENERATED_SHARE, VARIED_SHARE = 0.1, 0.4  # Of the real examples.
 INTERVALS_S = (2.0, 5.0, 10.0, 15.0, 20.0, 30.0, 45.0, 90.0, 120.0, 180.0)
@@ -31,7 +31,9 @@ CITIES_PER_INTERVAL = 4
 PACE_DEVIATION = 0.3  # Of the logarithm of the factor on all distances.
 
 
-def train_portable(bundle: Bundle, split: Split, recipe: Recipe, checkpoint: Path) -> Trained:
+def train_portable(
+    bundle: Bundle, split: Split, recipe: Recipe, checkpoint: Path, on_step: OnStep
+) -> Trained:
     """`bundle` is a fresh one of the portable design."""
     manifest, rng = bundle.manifest, np.random.default_rng(recipe.seed)
     is_map = [block.name.startswith("local.map") for block in manifest.blocks]
@@ -48,7 +50,7 @@ def train_portable(bundle: Bundle, split: Split, recipe: Recipe, checkpoint: Pat
         task=manifest.trajectory,
         batch_rows=manifest.batch_rows,
     ).with_weights(bundle.weights)
-    trained = train(rehearsal, Split(training, validation), recipe, checkpoint)
+    trained = train(rehearsal, Split(training, validation), recipe, checkpoint, on_step)
     blank = np.repeat(is_map, [block.size for block in manifest.blocks])
     return Trained(bundle.with_weights(np.where(blank, 0, trained.fit.best)), trained.fit)
 

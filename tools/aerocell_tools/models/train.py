@@ -10,22 +10,24 @@ from aerocell.errors import UserError, file_error
 from aerocell.predictor.bundle import Bundle, load_bundle
 from aerocell.predictor.manifest import Manifest, Trajectory
 from aerocell.predictor.session import require_provider
-from aerocell.storage import write_atomically
 from aerocell.tracks.fixes import Fixes
 from aerocell.trainer.descent import learning_rates
 from aerocell_export.fit import Recipe
 from aerocell_export.trajectory import DESIGNS, Design, export, rate_vector
 from aerocell_tools.load import train as load
 from aerocell_tools.models import arguments as shared
+from aerocell_tools.models.calibration import with_honest_regions
 from aerocell_tools.models.portable import train_portable
 from aerocell_tools.models.splits import TRAINING_EXAMPLES_MAX, describe_task, split_by_time
-from aerocell_tools.models.training import train, usual_steps
-from aerocell_tools.options import format_time, print_json, within
+from aerocell_tools.models.training import shown_training, train, usual_steps
+from aerocell_tools.options import print_json, within
+from aerocell_tools.outputs import check_replaceable
 from aerocell_tools.terminal import messages, results
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
 
 HELP = "train a model on traces or cell load, and write its bundle"
 OWN_MODEL_STEPS_MAX = 20_000
+FURTHER_RATE = 1e-3
 PORTABLE_GAP_S = 240.0
 
 
@@ -47,11 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_provider(arguments.provider)
+    check_replaceable(arguments.out, shared.BUNDLE, inputs=[arguments.model])
     {"trajectory": _train_trajectory, "load": load.run}[arguments.task](arguments)
 
 
 def _train_trajectory(arguments: argparse.Namespace) -> None:
-    shared.spare_input(arguments.traces, arguments.out)
     checkpoint = _checkpoint(arguments.out, resume=arguments.resume)
     given = load_bundle(arguments.model) if arguments.model else None
     fixes = read_from_arguments(arguments.traces, arguments, end_s=arguments.until).fixes
@@ -69,20 +71,12 @@ def _train_trajectory(arguments: argparse.Namespace) -> None:
     decay = design.decay if design else 0.0
     recipe = Recipe(steps, rates, arguments.seed, decay=decay, provider=arguments.provider)
     pretrain = train_portable if arguments.design == "portable" else train
-    trained = pretrain(
-        bundle.with_manifest(name=arguments.out.stem[:200]), split, recipe, checkpoint
-    )
-
-    notes = {
-        **manifest.notes,
-        "trained_from": format_time(fixes.time_s.min()),
-        "trained_until": format_time(fixes.time_s.max()),
-        "training": f"{trained.fit.steps} steps, {examples} examples, seed {recipe.seed}",
-        **({"credit": arguments.credit} if arguments.credit else {}),
-    }
-    write_atomically(
-        arguments.out, trained.bundle.with_manifest(notes=notes).to_bytes(), mode=0o666
-    )
+    with shown_training(steps) as on_step:
+        trained = pretrain(bundle, split, recipe, checkpoint, on_step)
+    made = trained.bundle
+    if pretrain is train:  # A portable model is meant for other cities than the one that validates.
+        made = with_honest_regions(made, split.validation, arguments.provider)
+    shared.write_trained(arguments, made, fixes.time_s, steps=trained.fit.steps, examples=examples)
     checkpoint.unlink(missing_ok=True)
     first_m, best_m = round(trained.fit.errors[0], 1), round(trained.fit.error, 1)
     if arguments.json:
@@ -109,8 +103,8 @@ def _rates(manifest: Manifest, design: Design | None, wanted: float | None) -> F
         return rate_vector(manifest, design.pretraining_rates) * np.float32(
             (wanted or usual) / usual
         )
-    onboard = learning_rates(manifest)
-    return np.sign(onboard) * np.float32(wanted) if wanted else onboard
+    # A block that is frozen on board stays so.
+    return np.sign(learning_rates(manifest)) * np.float32(wanted or FURTHER_RATE)
 
 
 def _checkpoint(out: Path, *, resume: bool) -> Path:

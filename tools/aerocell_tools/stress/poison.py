@@ -17,10 +17,10 @@ from aerocell.trainer.examples import LABEL, examples_at, labelled_rows, sample_
 from aerocell.wire.ledger_pb2 import Block
 from aerocell_export.trajectory import with_rates
 from aerocell_tools.models.area import square
-from aerocell_tools.models.arguments import add_model_option, add_seed_option
+from aerocell_tools.models.arguments import add_model_option
 from aerocell_tools.models.federation import heard
 from aerocell_tools.models.splits import require_examples
-from aerocell_tools.options import add_json_option, iso_time, print_json, within
+from aerocell_tools.options import add_json_option, add_seed_option, iso_time, print_json, within
 from aerocell_tools.stress.fleet.aircraft import Aircraft
 from aerocell_tools.stress.fleet.clock import run_in_virtual_time
 from aerocell_tools.stress.fleet.fleet import launch

@@ -114,7 +114,7 @@ FILES = [
 LEARNING = [
     command("predict", "500 vehicles", CSV, READ_CSV),
     command("forecast", CELLS, f"{GRID} --steps 24", READ_GRID),
-    command("plan", CELLS, f"{GRID} --ground-capacity 300 --map map.png", READ_GRID),
+    command("plan", CELLS, f"{GRID} --ground-capacity 300 --plot map.png", READ_GRID),
     command("model inspect", "32k weights", "{model}", MODELS),
     command("model export", "", "default --out new.bundle", imports("onnx", "onnxruntime")),
     command(

@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from aerocell_tools.load.plan.day import Day
 from aerocell_tools.load.plots import draw_map
-from aerocell_tools.models.plots import STYLE, save
+from aerocell_tools.plotting import STYLE, save
 
 
-@rc_context(STYLE)  # type: ignore[arg-type]
+@rc_context(STYLE)
 def plot_day(path: Path, day: Day) -> None:
     figure = Figure((13, 6), layout="constrained")
     where, when = figure.subplots(1, 2)

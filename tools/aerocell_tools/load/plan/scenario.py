@@ -6,9 +6,12 @@ from datetime import timedelta
 
 import numpy as np
 
+from aerocell.airspace.area import Area, rectangle
 from aerocell.errors import UserError
+from aerocell.geo import LocalFrame
 from aerocell.load.clock import DAY_S
-from aerocell.scenario.tables import CROWDS_MAX, FORMAT, LOAD_CELLS_MAX, SIDE_MAX_M
+from aerocell.scenario.pads import pads_near
+from aerocell.scenario.tables import CROWDS_MAX, FORMAT, LOAD_CELLS_MAX, SIDE_MAX_M, Fleet
 from aerocell_tools.load.plan.day import Day
 
 MARGIN_M = 600.0
@@ -34,7 +37,15 @@ def scenario_text(day: Day, source: str, channels: int) -> str:
     by_hour = np.zeros((24, len(hot)))
     hours = (history.clock.local_s(times_s) % DAY_S // 3600).astype(np.int64)
     np.maximum.at(by_hour, hours, day.overflow[:, hot])
-    (centre,) = map(_place, day.degrees((low_m + high_m) / 2))
+    centre_m, fleet = (low_m + high_m) / 2, Fleet(max(day.aircraft))
+    (centre,) = map(_place, day.degrees(centre_m))
+    area = Area(rectangle(*(high_m - low_m)), (), margin_m=fleet.clearance_m)
+    pads_m = pads_near(day.stations_m[day.peak] - centre_m, area, 1.25 * fleet.clearance_m)
+    # From the area's centre, as the file will be read.
+    frame = LocalFrame(*day.degrees(centre_m)[0])
+    pads = "".join(
+        f"  {_place(each)},\n" for each in np.column_stack(frame.to_degrees(pads_m)).tolist()
+    )
     description = f"The overflow forecast for {peak:%Y-%m-%d} from {source}"
     head = f"""format = {FORMAT}
 description = {json.dumps("".join(filter(str.isprintable, description)), ensure_ascii=False)}
@@ -45,10 +56,13 @@ east_m = {high_m[0] - low_m[0]:g}
 north_m = {high_m[1] - low_m[1]:g}
 
 [fleet]
-aircraft = {max(day.aircraft)}  # On station in the busiest hour.
+aircraft = {fleet.aircraft}  # On station in the busiest hour.
+# Under that hour's stations. To fly, list places where aircraft can really land.
+pads = [
+{pads}]
 
 [battery]
-capacity_wh = {BATTERY_WH}  # As if tethered. With real batteries, add `relief` under [fleet].
+capacity_wh = {BATTERY_WH}  # As if tethered. With real batteries, add `relief` and its pads.
 
 [radio]
 capacity = {day.service.capacity}

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from aerocell.load.forecaster import Forecaster
+from aerocell.predictor.bundle import load_bundle
+from aerocell_tools.load.backtest import backtest
+from aerocell_tools.load.read import read_load
+from aerocell_tools.load.training import Budget, no_worse, train_further
+from tests.loads import city_load
+
+START = load_bundle("starter-load")
+
+
+class Distances:
+    """A validation whose error at each horizon is least at some amount of change."""
+
+    def __init__(self, best):
+        self.best = best
+
+    def errors(self, bundle):
+        change = float((bundle.weights - START.weights).mean())
+        return {ahead: abs(change - best) for ahead, best in self.best.items()}
+
+
+@pytest.mark.parametrize(("best_at_six", "kept"), [(1, 0.8), (0.25, 0.4), (0.15, 0.2), (-0.1, 0)])
+def test_a_gain_at_one_horizon_does_not_pay_for_a_loss_at_another(best_at_six, kept):
+    trained = START.with_weights(START.weights + 1)
+    bundle, _ = no_worse(START, [trained], 0.8, Distances({1: 1, 6: best_at_six}))
+    np.testing.assert_allclose(bundle.weights - START.weights, kept, atol=1e-6)
+
+
+def test_a_ruinous_rate_gives_the_first_weights_back():
+    trained = train_further(START, city_load(), Budget(steps=20, rate=0.5))
+    assert list(trained.errors) == [1, 6, 24]
+    assert trained.errors == trained.errors_first
+    np.testing.assert_array_equal(trained.bundle.weights, START.weights)
+
+
+@pytest.mark.long
+def test_five_days_of_training_do_not_spoil_milans_weekend(shared):
+    history = read_load(shared / "data/load/milan.csv.gz").history
+    trained = train_further(START, history.before(120), Budget()).bundle
+    for ahead in (1, 6, 24):
+        before, after = (
+            np.abs(backtest(Forecaster(each), history, 120, ahead).load - history.by_cell[120:])
+            for each in (START, trained)
+        )
+        assert after.mean() < 1.01 * before.mean()
