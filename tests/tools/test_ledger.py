@@ -41,6 +41,7 @@ def test_verifying_changes_nothing(state, aerocell):
     before = {path: path.read_bytes() for path in state.rglob("*") if path.is_file()}
     result = json.loads(aerocell("ledger", "verify", state, "--json").stdout)
     assert result["blocks"] == result["height"] >= 7
+    assert result["least_backed"]["aircraft"] in (1, 2)
     assert {path: path.read_bytes() for path in state.rglob("*") if path.is_file()} == before
 
 
@@ -115,6 +116,14 @@ def test_every_byte_of_a_block_is_covered(state):
             )
             with pytest.raises(UserError, match="block 1"):
                 next(copy.records())
+
+
+def test_showing_the_last_blocks_still_checks_the_chain_before_them(state):
+    everything = list(StateCopy(state, None).records())
+    assert list(StateCopy(state, None).records(last=2)) == everything[-2:]
+    edit(state / "ledger.sqlite", "UPDATE blocks SET hash = zeroblob(32) WHERE height = 2")
+    with pytest.raises(UserError, match="block 2"):
+        list(StateCopy(state, None).records(last=2))
 
 
 def test_an_altered_or_missing_model_fails(state, aerocell):

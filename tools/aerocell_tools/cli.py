@@ -3,7 +3,6 @@
 import argparse
 import importlib
 import sys
-from importlib.metadata import version
 
 from aerocell.errors import UserError, exit_on_user_error
 
@@ -29,7 +28,7 @@ COMMANDS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="aerocell", description="Tools for aerocell fleets.")
-    parser.add_argument("--version", action="version", version=version("aerocell"))
+    parser.add_argument("--version", action="version", version=_version())
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     with exit_on_user_error("aerocell"):
         for name, summary in COMMANDS.items():
@@ -38,6 +37,14 @@ def main() -> None:
                 _load(name, command)
         arguments = parser.parse_args()
         arguments.run(arguments)
+
+
+def _version() -> str:
+    if "--version" not in sys.argv:
+        return ""
+    from importlib.metadata import version  # It takes longer to import than all of `--help`.
+
+    return version("aerocell")
 
 
 def _load(name: str, parser: argparse.ArgumentParser) -> None:

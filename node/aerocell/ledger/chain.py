@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from google.protobuf.message import DecodeError
 
-from aerocell.ledger.record import head_of, open_block
+from aerocell.ledger.record import LedBlock, head_of, open_block
 from aerocell.storage import DamagedError
 from aerocell.trust.authority import Authority
 from aerocell.trust.identity import Role, UntrustedError
@@ -37,35 +37,32 @@ def read_extent(database: sqlite3.Connection, authority: Authority) -> Extent:
     raise DamagedError("the signed record of its first and last block is altered")
 
 
-def walk_chain(database: sqlite3.Connection, authority: Authority) -> Iterator[bytes]:
+def walk_chain(database: sqlite3.Connection, authority: Authority) -> Iterator[LedBlock]:
     """Each signed block, oldest first. Raises DamagedError at the first bad height."""
     extent = read_extent(database, authority)
     expected, last = extent.first_height, None
     for height, block_hash, data in database.execute("SELECT * FROM blocks ORDER BY height"):
         if height != expected:
             raise DamagedError(f"block {expected} is missing")
-        parent, head = check_row(height, block_hash, data, authority)
-        if last is not None and parent != last:
+        led = check_row(height, block_hash, data, authority)
+        if last is not None and led.block.parent != last:
             raise DamagedError(f"block {height} does not follow block {height - 1}")
         if height > extent.head.height:
             raise DamagedError(f"block {height} lies beyond the signed record of the last block")
-        yield data
-        expected, last = height + 1, head
+        yield led
+        expected, last = height + 1, Head(height=height, hash=block_hash)
     if expected <= extent.head.height:
         raise DamagedError(f"block {expected} is missing")
     if last is not None and last != extent.head:
         raise DamagedError(f"block {last.height} is not the last block that was recorded")
 
 
-def check_row(
-    height: int, block_hash: bytes, data: bytes, authority: Authority
-) -> tuple[Head, Head]:
-    """The block's parent, and its own place."""
+def check_row(height: int, block_hash: bytes, data: bytes, authority: Authority) -> LedBlock:
     try:
-        signed, _, block = open_block(data, authority)
+        led = open_block(data, authority)
     except (UntrustedError, TypeError) as error:
         raise DamagedError(f"block {height}: {error}") from None
-    head = head_of(signed, block)
+    head = head_of(led.signed, led.block)
     if (head.height, head.hash) != (height, block_hash):
         raise DamagedError(f"block {height} does not match its hash")
-    return block.parent, head
+    return led

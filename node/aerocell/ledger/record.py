@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
@@ -22,6 +23,14 @@ def order_id(order: Signed) -> bytes:
     return digest(order.body)[:16]
 
 
+class LedBlock(NamedTuple):
+    """A block of which only the leader's signature has been checked."""
+
+    signed: Signed
+    signer: Identity
+    block: Block
+
+
 @dataclass(frozen=True)
 class Record:
     signed: Signed
@@ -34,7 +43,12 @@ class Record:
     @classmethod
     def open(cls, data: bytes, authority: Authority) -> "Record":
         """Raises UntrustedError unless every signature in the block holds."""
-        signed, signer, block = open_block(data, authority)
+        return cls.complete(open_block(data, authority), authority)
+
+    @classmethod
+    def complete(cls, led: LedBlock, authority: Authority) -> "Record":
+        """Checks the signatures that `open_block` left."""
+        signed, signer, block = led
         answers = tuple(
             authority.open(contribution.answer, Answer, Role.AIRCRAFT)
             for contribution in block.contributions
@@ -45,7 +59,7 @@ class Record:
         return cls(signed, block, signer, head_of(signed, block), answers, order)
 
 
-def open_block(data: bytes, authority: Authority) -> tuple[Signed, Identity, Block]:
+def open_block(data: bytes, authority: Authority) -> LedBlock:
     """Checks the leader's signature alone, which covers every byte of the rest."""
     try:
         signed = Signed.FromString(data)
@@ -57,7 +71,7 @@ def open_block(data: bytes, authority: Authority) -> tuple[Signed, Identity, Blo
     signer, block = authority.open(signed, Block, Role.AIRCRAFT)
     if block.parent.height >= 1 << 62:
         raise UntrustedError("its height is out of range")
-    return signed, signer, block
+    return LedBlock(signed, signer, block)
 
 
 def head_of(signed: Signed, block: Block) -> Head:

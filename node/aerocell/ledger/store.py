@@ -1,10 +1,11 @@
 """The daemon's copy of the ledger. Call it from one thread at a time."""
 
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 
 from aerocell.ledger.chain import FILE, FORMAT, SCHEMA, check_row, walk_chain
-from aerocell.ledger.record import Record, head_after, head_of, open_block
+from aerocell.ledger.record import LedBlock, Record, head_after, head_of, open_block
 from aerocell.ledger.rules import InvalidBlockError, check_block
 from aerocell.storage import open_database
 from aerocell.trust.credentials import Credentials
@@ -81,8 +82,7 @@ class Ledger:
             rows = self._database.execute(query, (min(height_min, newest.height), newest.height))
             size_bytes = 0
             while size_bytes < PAGE_BYTES and (row := rows.fetchone()):
-                check_row(row[0], row[1], row[2], self._authority)
-                blocks.append(Signed.FromString(row[2]))
+                blocks.append(check_row(row[0], row[1], row[2], self._authority).signed)
                 size_bytes += len(row[2])
             rows.close()
         return blocks
@@ -130,7 +130,7 @@ class Ledger:
             query = "SELECT * FROM blocks ORDER BY height DESC LIMIT ?"
             rows = self._database.execute(query, (BLOCKS_RECENT,)).fetchall()
             self._seal(Head(height=rows[0][0], hash=rows[0][1]) if rows else Head())
-        self._set_recent(deque(data for _, _, data in reversed(rows)))
+        self._set_recent(open_block(data, self._authority) for _, _, data in reversed(rows))
 
     def _check_staged(self, joint: Head) -> None:
         """Or any member could offer a chain that revokes keys or installs a model of its own."""
@@ -155,5 +155,5 @@ class Ledger:
         self._database.execute("DELETE FROM extent")
         self._database.execute("INSERT INTO extent VALUES (?)", (extent.SerializeToString(),))
 
-    def _set_recent(self, blocks: deque[bytes]) -> None:
-        self.recent = tuple(Record.open(data, self._authority) for data in blocks)
+    def _set_recent(self, blocks: Iterable[LedBlock]) -> None:
+        self.recent = tuple(Record.complete(each, self._authority) for each in blocks)

@@ -1,10 +1,20 @@
 """Files whose rows are all valid, but which would be misread."""
 
+import re
+from contextlib import suppress
+from importlib.resources import files
+from types import SimpleNamespace
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from aerocell.errors import UserError
-from aerocell_tools.traces import read_traces
+from aerocell.tracks.fixes import Fixes
+from aerocell_tools.traces import ReadOptions, read_traces
+from aerocell_tools.traces.checks import check_order
+from aerocell_tools.traces.layout import Layout
+from aerocell_tools.traces.report import Report
 
 T = 1_212_073_200
 
@@ -29,6 +39,29 @@ def test_swapped_coordinates_are_refused(read, listed, place):
         read(swapped)
     right = read(fleet(",cab,time,lat,lon", *place))
     assert listed(read(swapped, swap_lat_lon=True)) == listed(right)
+
+
+def test_of_the_time_zones_cities_only_the_remotest_pass_swapped():
+    table = (files("tzdata") / "zoneinfo/zone.tab").read_text()
+    cities = re.findall(r"\t([-+])(\d\d)(\d\d)\d*([-+])(\d{3})(\d\d)\d*\t(\S+)", table)
+    file = SimpleNamespace(
+        layout=Layout("table", 0, 1, 2, 3), table=Mock(has_own_lines=True, **{"source.label": "t"})
+    )
+
+    def passes(latitude_deg, longitude_deg):
+        fixes = Fixes(*np.array([[0], [T], [latitude_deg], [longitude_deg]]))
+        with suppress(UserError):
+            return not check_order(fixes, file, ReadOptions(), Report())
+
+    right, swapped = [], set()
+    for *parts, name in cities:
+        lat, lon = (int(f"{s}1") * (int(d) + int(m) / 60) for s, d, m in (parts[:3], parts[3:]))
+        if abs(lon) <= 90 and not name.startswith("Antarctica"):
+            right.append(bool(passes(lat, lon)))
+            swapped |= {name} if passes(lon, lat) else set()
+    assert swapped <= {"Atlantic/South_Georgia", "Indian/Kerguelen", "Asia/Aqtau"}
+    assert len(right) > 250
+    assert np.mean(right) > 0.94
 
 
 def test_a_remote_place_can_be_vouched_for(read):

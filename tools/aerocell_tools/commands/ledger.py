@@ -4,7 +4,7 @@ import argparse
 import csv
 import json
 import sys
-from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 
 from aerocell.errors import UserError, file_error
@@ -59,26 +59,30 @@ def run(arguments: argparse.Namespace) -> None:
 def _verify(state: StateCopy, arguments: argparse.Namespace) -> None:
     audit = state.audit(arguments.head)
     head, rounds = audit.last.head, audit.last.block.round
+    least = audit.least_backed
     if arguments.json:
         counts = {"rounds": rounds, "model_files": audit.model_files, "set_aside": audit.set_aside}
-        print_json(
-            {"blocks": audit.blocks, "head": head.hash.hex(), "height": head.height, **counts}
-        )
+        place = {"blocks": audit.blocks, "head": head.hash.hex(), "height": head.height}
+        print_json({**place, **counts, "least_backed": least and least._asdict()})
         return
     print(
         f"Verified {audit.blocks} blocks and {audit.model_files} model files, up to round {rounds}."
     )
     print(f"Head: block {head.height}, {head.hash.hex()}")
+    if least:
+        print(
+            f"The fewest aircraft behind a round were {least.aircraft}, in round {least.round}."
+            " A round needs half the voters, but the ledger does not say who they were."
+        )
     if audit.set_aside:
         print(f"{audit.set_aside} blocks were set aside when the fleet was re-formed.")
 
 
 def _show(state: StateCopy, arguments: argparse.Namespace) -> None:
-    records = (
-        [_find(state, arguments.round)]
-        if arguments.round
-        else deque(state.records(), arguments.last)
-    )
+    if arguments.round:
+        records = [_find(state.records(round=arguments.round), arguments.round)]
+    else:
+        records = list(state.records(last=arguments.last))
     blocks = [describe_block(record) for record in records]
     if arguments.json:
         print_json({"blocks": blocks})
@@ -104,13 +108,14 @@ def _export(state: StateCopy, arguments: argparse.Namespace) -> None:
     if arguments.model:
         _save_model(
             state,
-            _find(state, arguments.round),
+            _find(state.records(), arguments.round),
             arguments.model,
             LOAD if arguments.load else TRAJECTORY,
         )
         return
     blocks = map(
-        describe_block, [_find(state, arguments.round)] if arguments.round else state.records()
+        describe_block,
+        [_find(state.records(), arguments.round)] if arguments.round else state.records(),
     )
     if arguments.format == "jsonl":
         sys.stdout.writelines(json.dumps(block) + "\n" for block in blocks)
@@ -122,10 +127,10 @@ def _export(state: StateCopy, arguments: argparse.Namespace) -> None:
     writer.writerows(block | each for block in blocks for each in block["contributions"] or [{}])
 
 
-def _find(state: StateCopy, number: int | None) -> Record:
-    """That round's block or, with no number, the last block. The whole chain is checked."""
+def _find(records: Iterable[Record], number: int | None) -> Record:
+    """That round's block or, with no number, the last block. It reads on to the end."""
     found = None
-    for record in state.records():
+    for record in records:
         if number is None or (record.block.kind, record.block.round) == (Block.ROUND, number):
             found = record
     if found is None:

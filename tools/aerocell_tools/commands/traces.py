@@ -24,6 +24,7 @@ from aerocell_tools.traces.tables.times import EPOCH_MIN_S
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 VEHICLE_MINUTES_MAX = 20_000_000  # About as many fixes.
+ROWS_AT_ONCE = 1 << 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -129,7 +130,8 @@ def _generate(arguments: argparse.Namespace) -> None:
 
 
 def _save(fixes: Fixes, path: Path) -> None:
-    rows = zip(fixes.vehicle, fixes.time_s, fixes.latitude_deg, fixes.longitude_deg, strict=True)
     with path.open("x", encoding="utf-8") as file:
         file.write("vehicle,time,lat,lon\n")
-        file.writelines(map("cab%05d,%.15g,%.6f,%.6f\n".__mod__, rows))
+        for first in range(0, len(fixes), ROWS_AT_ONCE):
+            columns = (each.tolist() for each in vars(fixes[first : first + ROWS_AT_ONCE]).values())
+            file.writelines(map("cab%05d,%.15g,%.6f,%.6f\n".__mod__, zip(*columns, strict=True)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
@@ -14,16 +15,24 @@ from aerocell.daemon.forecast import load_files
 from aerocell.errors import file_error
 from aerocell.ledger import chain
 from aerocell.ledger.files import FOLDER, ModelFiles, hashes_of
-from aerocell.ledger.record import Record
+from aerocell.ledger.record import LedBlock, Record
 from aerocell.ledger.rules import check_block
 from aerocell.ledger.tasks import models_of
 from aerocell.rpc.display import printable
 from aerocell.storage import DamagedError, read_database, read_hashed
 from aerocell.trust.authority import Authority
 from aerocell.trust.credentials import AUTHORITY_FILE
+from aerocell.wire.ledger_pb2 import Answer, Block
 
 HEAL = "distrust this copy and use another aircraft's; a daemon heals its own when it starts"
 CAUSE_LENGTH_MAX = 200  # SQLite quotes the whole of a row that it cannot decode.
+
+
+class Backing(NamedTuple):
+    """How many signed an answer for a round, and did not refuse its base."""
+
+    aircraft: int
+    round: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Audit:
     last: Record
     model_files: int
     set_aside: int
+    # The ledger does not say who had a vote, so only the reader can judge whether it is enough.
+    least_backed: Backing | None
 
 
 @contextmanager
@@ -66,29 +77,42 @@ class StateCopy:
         self.folder, self.files = folder, ModelFiles(folder)
         self._authority = _load_authority(authority_path or folder / AUTHORITY_FILE)
 
-    def records(self) -> Iterator[Record]:
-        """Oldest first. Raises UserError at the first block that is altered or breaks a rule."""
-        path, parent = self.folder / chain.FILE, None
+    def records(self, *, last: int | None = None, round: int | None = None) -> Iterator[Record]:
+        """Oldest first. Raises UserError at the first block that is altered or breaks a rule.
+
+        Blocks left out by `last` or `round` have only their link and leader's signature checked.
+        """
+        path, authority = self.folder / chain.FILE, self._authority
+        before: LedBlock | Record | None = None
         with _reading(path, chain.SCHEMA, chain.FORMAT) as database:
-            for height, data in enumerate(
-                chain.walk_chain(database, self._authority),
-                chain.read_extent(database, self._authority).first_height,
-            ):
+            skipped = chain.read_extent(database, authority).head.height - last if last else 0
+            for led in chain.walk_chain(database, authority):
+                block, height = led.block, led.block.parent.height + 1
+                if height <= skipped or (
+                    round and (block.kind, block.round) != (Block.ROUND, round)
+                ):
+                    before = led
+                    continue
                 try:
-                    record = Record.open(data, self._authority)
-                    if parent is not None or height == 1:  # Otherwise its parent has been pruned.
-                        check_block(record, parent)
+                    record = Record.complete(led, authority)
+                    if isinstance(before, LedBlock):
+                        before = Record.complete(before, authority)
+                    if before is not None or height == 1:  # Otherwise its parent has been pruned.
+                        check_block(record, before)
                 except ValueError as error:
                     raise DamagedError(f"block {height}: {error}") from None
-                yield (parent := record)
-        if parent is None:
+                yield (before := record)
+        if before is None:
             raise file_error(path, "holds no blocks", fix="wait until the fleet has formed")
 
     def audit(self, known_hash: bytes | None = None) -> Audit:
         """`known_hash` is a head seen elsewhere: a chain that was cut short lacks it."""
-        blocks, found = 0, known_hash is None
+        blocks, found, backings = 0, known_hash is None, list[Backing]()
         for last in self.records():
             blocks, found = blocks + 1, found or last.head.hash == known_hash
+            if last.block.kind == Block.ROUND:
+                unopposed = sum(answer.verdict != Answer.REFUSE for _, answer in last.answers)
+                backings.append(Backing(unopposed, last.block.round))
         if not found:
             raise file_error(
                 self.folder, "lacks that head: it is behind, cut short or forked", fix=HEAL
@@ -101,7 +125,9 @@ class StateCopy:
             if missing := set().union(*map(hashes_of, models_of(last.block))) - held:
                 raise DamagedError(f"{FOLDER}/{missing.pop().hex()} is missing")
         self._check_memories()
-        return Audit(blocks, last, len(held), self._check_other_blocks())
+        return Audit(
+            blocks, last, len(held), self._check_other_blocks(), min(backings, default=None)
+        )
 
     def _check_other_blocks(self) -> int:
         path = self.folder / chain.FILE

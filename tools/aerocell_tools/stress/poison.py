@@ -15,7 +15,6 @@ from aerocell.tracks.fixes import Fixes
 from aerocell.trainer import Examples
 from aerocell.trainer.examples import LABEL, examples_at, labelled_rows, sample_rows
 from aerocell.wire.ledger_pb2 import Block
-from aerocell_export.trajectory import with_rates
 from aerocell_tools.models.area import square
 from aerocell_tools.models.arguments import add_model_option
 from aerocell_tools.models.federation import heard
@@ -163,6 +162,8 @@ def _score(tests: dict[Aircraft, Examples]) -> tuple[float, dict[str, float]]:
 
 def _prepare(arguments: argparse.Namespace) -> Trial:
     """From random weights, so that there is much to learn and so much to lose."""
+    from aerocell_export.trajectory import with_rates  # ONNX is slow to import.
+
     bundle = load_bundle(arguments.model).with_random_weights(arguments.seed)
     bundle = with_rates(bundle, {"": arguments.learning_rate})
     task, span_s = bundle.manifest.trajectory, 3600 * arguments.hours

@@ -91,16 +91,15 @@ class BatchReader:
         latitude_deg, longitude_deg = self._read_positions(rows, frame, sieve)
         sieve.refuse_if_misread(FIX_FOR)
 
+        report = self._report
         if isinstance(layout.vehicle, int) and table.has_own_lines:
             # Row numbers begin again in each file, so one file is judged alone.
             largest = int(np.argmax(rows.counts))
-            own = np.arange(rows.counts[largest]) + rows.counts[:largest].sum()
-            own = own[sieve.kept[own]]
+            own = slice(rows.counts[:largest].sum(), rows.counts[: largest + 1].sum())
             check_row_numbers(
-                files[largest], vehicle[own], time_s[own], self._options, self._report
+                files[largest], vehicle[own], time_s[own], sieve.kept[own], self._options, report
             )
 
-        report = self._report
         report.rows += sieve.total + sum(file.dropped.total() for file in files)
         report.dropped += sum((file.dropped for file in files), sieve.dropped)
         report.examples = sieve.examples | report.examples

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aerocell.arrays import Floats
+from aerocell.arrays import Bools, Floats
 from aerocell.errors import file_error
 from aerocell.geo import metres_per_degree, wrap_longitude
 from aerocell.tracks.fixes import Fixes
@@ -22,6 +22,8 @@ EVIDENCE_MIN = 20  # Rows, before a pattern is taken for more than chance.
 MOMENT_S = 600.0
 JUMP_M_S = 50.0  # No road vehicle is faster.
 ABSURD_M_S = 1000.0
+SETTLED_KM = 100.0  # From an airfield.
+CLEARLY_FARTHER = 1.6
 
 
 def hops(fixes: Fixes) -> tuple[Floats, Floats]:
@@ -47,15 +49,19 @@ def check_row_numbers(
     file: TraceFile,
     vehicle: NDArray[np.integer[Any]],
     time_s: Floats,
+    valid: Bools,
     options: ReadOptions,
     report: Report,
 ) -> None:
-    """The columns are all of the file's valid rows, whatever time was asked for."""
-    column, table = file.layout.vehicle, file.table
+    """The columns are all of the file's rows, whatever time was asked for."""
+    column, table, vehicle = file.layout.vehicle, file.table, vehicle[valid]
     if isinstance(column, Naming) or options.vehicle_column or len(vehicle) < 2:
         return
-    if np.count_nonzero(np.bincount(vehicle)) < 0.9 * len(vehicle):
+    seen = np.zeros(int(vehicle.max()) + 1, bool)
+    seen[vehicle] = True
+    if np.count_nonzero(seen) < 0.9 * len(vehicle):
         return
+    time_s = time_s[valid]
     cause = f"{heading(table, column)} differs from row to row"
     is_many = len(vehicle) >= EVIDENCE_MIN
     if columns_like([table.names[column]], ["|id|uid|name"]):
@@ -116,11 +122,11 @@ def check_order(fixes: Fixes, file: TraceFile, options: ReadOptions, report: Rep
         return
     here, mirror = locate(latitude_deg, longitude_deg), locate(longitude_deg, latitude_deg)
     ratio = here.distance_km / max(mirror.distance_km, 1)
-    is_unlikely = mirror.distance_km < 60 and here.distance_km > 40 and ratio > 3
-    if is_unlikely or (file.layout.order_assumed and here.distance_km > 20 and ratio > 1):
+    is_in_doubt = mirror.distance_km < min(SETTLED_KM, CLEARLY_FARTHER * here.distance_km)
+    if is_in_doubt or (file.layout.order_assumed and here.distance_km > 20 and ratio > 1):
         raise file_error(
             file.table.source.label,
-            f"latitude and longitude look swapped: the fixes lie around {here};"
+            f"latitude and longitude may be swapped: the fixes lie around {here};"
             f" swapped, they would lie around {mirror}",
             fix="give --swap-lat-lon, or --no-swap-lat-lon if they are right as they are",
         )

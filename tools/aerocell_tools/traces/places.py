@@ -1,9 +1,10 @@
 """Says where on Earth a position is. Airfields stand in for towns: people live near them."""
 
+import csv
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 
-import airportsdata
 import numpy as np
 
 from aerocell.arrays import Floats
@@ -25,18 +26,20 @@ class Place:
 
 
 @cache
-def _airfields() -> tuple[list[airportsdata.Airport], Floats, Floats]:
-    airfields = list(airportsdata.load().values())
-    latitude_rad = np.radians([airfield["lat"] for airfield in airfields])
-    return airfields, latitude_rad, np.radians([airfield["lon"] for airfield in airfields])
+def _airfields() -> tuple[list[str], Floats, Floats]:
+    """The lines of the package's table, header first. Its own `load` is slow."""
+    lines = (files("airportsdata") / "airports.csv").read_text("utf-8").splitlines()
+    columns = [next(csv.reader(lines)).index(name) for name in ("lat", "lon")]
+    degrees = np.loadtxt(lines[1:], delimiter=",", quotechar='"', comments=None, usecols=columns)
+    return lines, np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
 
 
 def locate(latitude_deg: float, longitude_deg: float) -> Place:
-    airfields, latitudes_rad, longitudes_rad = _airfields()
+    lines, latitudes_rad, longitudes_rad = _airfields()
     latitude_rad, longitude_rad = np.radians([latitude_deg, longitude_deg])
     cosine = np.cos(latitude_rad) * np.cos(latitudes_rad) * np.cos(longitudes_rad - longitude_rad)
     cosine += np.sin(latitude_rad) * np.sin(latitudes_rad)
-    nearest = airfields[int(np.argmax(cosine))]
+    [nearest] = csv.DictReader([lines[0], lines[1 + int(np.argmax(cosine))]])
     return Place(
         latitude_deg,
         longitude_deg,

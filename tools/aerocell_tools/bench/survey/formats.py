@@ -78,6 +78,8 @@ TRACES = {
     ),
 }
 
+AS_THEY_ARE = {"parquet": "parquet", "long-csv": "csv"}  # Times stay numbers.
+
 # Over `time_s`, `north` and `east` in cells, `lat`, `lon` and `load`.
 LOAD = {
     "grid": Format(
@@ -99,8 +101,10 @@ def write(path: Path, name: str, columns: Mapping[str, NDArray[Any]]) -> None:
     with duckdb.connect() as database:
         database.execute(f"SET enable_progress_bar = false; {MACROS}")
         database.register("given", dict(columns))
-        if name == "parquet":
-            database.sql("FROM given ORDER BY time_s").write_parquet(str(path))
+        if name in AS_THEY_ARE:
+            rows = "SELECT vehicle, time_s, round(lat, 6) AS lat, round(lon, 6) AS lon FROM given"
+            copy = f"COPY ({rows} ORDER BY time_s) TO ? (FORMAT {AS_THEY_ARE[name]})"
+            database.execute(copy, [str(path)])
             return
         format = (TRACES | LOAD)[name]
         group, at = (f"GROUP BY {format.group}", "min(time_s)") if format.group else ("", "time_s")

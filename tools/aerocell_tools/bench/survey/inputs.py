@@ -69,7 +69,7 @@ class Inputs:
         return generate_load((self.side, self.side), start_s=start_s, days=DAYS, seed=self.seed)
 
     def traces(self, format: str) -> Path:
-        """Besides those of `formats`: `tar.gz`, `long-csv`, and `usual-csv`, which never grows."""
+        """Besides those of `formats`: `tar.gz`, and `usual-csv`, which never grows."""
 
         def write(path: Path) -> None:
             if format == "tar.gz":
@@ -82,7 +82,7 @@ class Inputs:
             else:
                 fixes = self.traffic(TRAFFIC_S, VEHICLES) if format == "usual-csv" else self.fixes
             columns = zip(("vehicle", "time_s", "lat", "lon"), vars(fixes).values(), strict=True)
-            formats.write(path, format.removeprefix("long-").removeprefix("usual-"), dict(columns))
+            formats.write(path, format.removeprefix("usual-"), dict(columns))
 
         return self._made(f"traces.{format}", write)
 

@@ -15,6 +15,11 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def columns_like(names: Sequence[str], patterns: Sequence[str]) -> list[int]:
     """The columns that match the first pattern that any matches. Words are joined by spaces."""
+    return list(_columns_like(tuple(names), tuple(patterns)))
+
+
+@lru_cache(maxsize=256)  # A folder's files share their headings.
+def _columns_like(names: tuple[str, ...], patterns: tuple[str, ...]) -> list[int]:
     spelt = [" ".join(words_of(name)) for name in names]
     for pattern in patterns:
         if found := [at for at, name in enumerate(spelt) if re.fullmatch(pattern, name)]:

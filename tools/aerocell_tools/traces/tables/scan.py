@@ -21,6 +21,7 @@ from aerocell_tools.traces.tables.table import Table
 from aerocell_tools.traces.tables.text import tidy
 
 WHOLE, EMPTY, SHORT, LONG = range(4)
+IN_MEMORY_BYTES_MAX = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,24 @@ def scan(
     scratch: Scratch,
 ) -> Rows:
     """The tables must have the same columns and dialect."""
+    if sum(table.source.path.stat().st_size for table in tables) < IN_MEMORY_BYTES_MAX:
+        return _scan(database, tables, fields, scratch)
+    # On disk DuckDB compresses its copy of the rows, and need not hold it beside ours.
+    path = scratch.new_path()
+    database.execute(f"ATTACH {quote_text(str(path))} AS on_disk (TYPE duckdb); USE on_disk")
+    try:
+        return _scan(database, tables, fields, scratch)
+    finally:
+        database.execute("USE memory; DETACH on_disk")
+        scratch.discard(path)
+
+
+def _scan(
+    database: duckdb.DuckDBPyConnection,
+    tables: list[Table],
+    fields: Mapping[str, Field],
+    scratch: Scratch,
+) -> Rows:
     dialect = tables[0].dialect
     ends_in_mid_line = np.zeros(len(tables), bool)
     counts = None
