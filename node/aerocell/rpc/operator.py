@@ -1,5 +1,6 @@
 """An operator's side of the Operator service."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from aerocell.errors import UserError
 from aerocell.rpc.display import printable
 from aerocell.rpc.findings import from_wire
 from aerocell.rpc.transport import Dialler, chunks
-from aerocell.trust.identity import tls_name_of_aircraft
+from aerocell.trust.identity import ANY_AIRCRAFT, tls_name_of_aircraft
 from aerocell.wire.operator_pb2 import (
     BundlePart,
     CheckRequest,
@@ -33,6 +34,17 @@ _FIXES = {
     grpc.StatusCode.PERMISSION_DENIED: "use keys with that role",
     grpc.StatusCode.INVALID_ARGUMENT: "correct it, and try again",
 }
+# gRPC gives every failure to connect one code, and tells them apart only in its own long words.
+_UNREACHED = {
+    "Connection refused": ("nothing listens there", "start its daemon, or correct the address"),
+    "resolving": ("the name does not resolve", "put it in DNS or /etc/hosts; mDNS is not used"),
+    "unreachable|No route": ("there is no route to it", "check its power, and the network"),
+    "CERTIFICATE_VERIFY_FAILED": (
+        "its certificate is from another authority",
+        "use keys of its fleet, with the newest authority.pem",
+    ),
+    "Hostname Verification": ("another aircraft has that address", "check each `advertise`"),
+}
 
 
 @contextmanager
@@ -41,12 +53,21 @@ def explained(address: str) -> Iterator[None]:
     try:
         yield
     except grpc.aio.AioRpcError as error:
-        fix = _FIXES.get(error.code(), "see that aircraft's log, and try again")
-        raise UserError(printable(f"{address}: {error.details()}"), fix) from None
+        cause, fix = _explain(error.code(), error.details() or "")
+        raise UserError(printable(f"{address}: {cause}"), fix) from None
 
 
-async def get_status(dialler: Dialler, address: str) -> Status:
-    async with dialler.channel(address) as channel:
+def _explain(code: grpc.StatusCode, details: str) -> tuple[str, str]:
+    for pattern, explanation in _UNREACHED.items():
+        if code is grpc.StatusCode.UNAVAILABLE and re.search(pattern, details):
+            return explanation
+    return details, _FIXES.get(code, "see that aircraft's log, and try again")
+
+
+async def get_status(dialler: Dialler, address: str, name: str | None = None) -> Status:
+    """With a name, only that aircraft can answer."""
+    tls_name = tls_name_of_aircraft(name) if name else ANY_AIRCRAFT
+    async with dialler.channel(address, tls_name) as channel:
         with explained(address):
             return await OperatorStub(channel).GetStatus(StatusRequest(), timeout=CALL_TIMEOUT_S)
 

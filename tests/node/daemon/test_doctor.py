@@ -1,13 +1,17 @@
 import json
+import shutil
 from datetime import datetime, timezone
 
 import pytest
 
 from aerocell.control.preflight import Level
-from aerocell.daemon.checks.board import check_clock
+from aerocell.daemon.checks.board import check_clock, check_disk, state_bytes_max
 from aerocell.daemon.checks.doctor import examine
 from aerocell.daemon.checks.trial import try_model
+from aerocell.daemon.config import load_config
+from aerocell.errors import UserError
 from aerocell.predictor.bundle import load_bundle
+from aerocell_tools.fleet.local import aircraft_names
 from tests.daemons import Fleet, aerocelld, until
 
 
@@ -43,7 +47,7 @@ def test_one_fault_is_one_failure(fleet, old, new, subject):
 
 def test_a_peer_that_is_down_or_has_another_roster(fleet):
     config, peer = fleet.configure("uav-1"), f"peer {fleet.addresses['uav-2']}"
-    assert list(failures(config, offline=False)) == [peer]
+    assert failures(config, offline=False) == {peer: "nothing listens there"}
     fleet.start("uav-2", flight={"roster": ["uav-2", "uav-1"]})
     until(lambda: fleet.status("uav-2").name)
     report = json.loads(aerocelld("doctor", "--config", config, "--json", fails=True).stdout)
@@ -59,6 +63,25 @@ def test_a_peer_that_is_down_or_has_another_roster(fleet):
 def test_a_board_with_no_clock_passes(fleet, year, synchronised, level):
     now = datetime(year, 1, 1, tzinfo=timezone.utc)
     assert check_clock(fleet.operator.certificate, now, synchronised).level is level
+
+
+def test_the_disk_must_hold_the_whole_fleets_ledger_and_the_flight_log(fleet):
+    def bytes_max(aircraft, **flight):
+        roster = {"roster": aircraft_names(aircraft)}
+        return state_bytes_max(load_config(fleet.configure("uav-1", flight=roster | flight)), 0)
+
+    assert bytes_max(25) - bytes_max(5) >= 20 * 20_000 * 1000
+    assert bytes_max(5, log_mib=1128) - bytes_max(5) == 1000 << 20
+
+
+def test_what_the_state_holds_already_needs_no_more_room(tmp_path):
+    too_much = shutil.disk_usage(tmp_path).total + (1 << 30)
+    with pytest.raises(UserError, match=r"(?s)may grow by .*blocks_kept"):
+        check_disk(tmp_path, too_much)
+    with (tmp_path / "ledger.sqlite").open("wb") as sparse:
+        sparse.truncate(too_much)
+    assert "may grow by 0 MiB" in check_disk(tmp_path, too_much).text
+    (tmp_path / "ledger.sqlite").unlink()
 
 
 def test_the_trial_really_trains():

@@ -1,8 +1,14 @@
+import asyncio
+
 import grpc
 import pytest
 
 from aerocell.errors import UserError
-from aerocell.rpc.operator import explained
+from aerocell.rpc.operator import explained, get_status
+from aerocell.rpc.transport import Dialler
+from aerocell.scenario import load_scenario
+from aerocell_tools.fleet.local import LocalFleet
+from tests.tools.dashboard.stand_ins import StandInFleet
 
 
 def test_an_aircrafts_words_in_an_error_cannot_steer_the_terminal():
@@ -10,3 +16,13 @@ def test_an_aircrafts_words_in_an_error_cannot_steer_the_terminal():
     error = grpc.aio.AioRpcError(grpc.StatusCode.INTERNAL, none, none, "\x1b[2Jall is well")
     with pytest.raises(UserError, match=r"^uav:1: \?\[2Jall is well"), explained("uav:1"):
         raise error
+
+
+def test_a_call_that_reaches_the_wrong_aircraft_says_which_way_it_is_wrong(tmp_path):
+    stranger = LocalFleet(tmp_path / "other", [], {}).operator
+    with StandInFleet(tmp_path / "own", load_scenario("sf-downtown").with_aircraft(1)) as fleet:
+        address = fleet.addresses["uav-1"]
+        with pytest.raises(UserError, match="from another authority"):
+            asyncio.run(get_status(Dialler(stranger), address))
+        with pytest.raises(UserError, match="another aircraft has that address"):
+            asyncio.run(get_status(Dialler(fleet.operator), address, "uav-2"))

@@ -6,15 +6,22 @@ import shutil
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
 from cryptography import x509
 
 from aerocell.control.preflight import Finding, Level, judge
+from aerocell.daemon.config import Config
 from aerocell.errors import file_error
+from aerocell.ledger.store import BLOCKS_RECENT
+from aerocell.predictor.bundle import BUNDLE_BYTES_MAX
+from aerocell.storage import WAL_BYTES_MAX
 
-FREE_MIB_MIN = 200
+# On disk, with the longest names, and with the room that SQLite leaves in its pages.
+BLOCK_BYTES, BLOCK_BYTES_EACH_AIRCRAFT = 3 << 10, 1 << 10
+MODELS_KEPT = BLOCKS_RECENT + 3  # Also the one flown, an install, and the one that it replaced.
 SYNC_S_MAX = 0.5
 _TIME_ERROR = 5  # From adjtimex(2): the clock is not synchronised.
 
@@ -37,15 +44,27 @@ def read_clock() -> tuple[datetime, bool]:
     return datetime.now(timezone.utc), synchronised
 
 
-def check_disk(state: Path) -> Finding:
+def state_bytes_max(config: Config, bundle_bytes: int) -> int:
+    """What the state folder can grow to, with this fleet and a model of this size."""
+    aircraft = max(len(config.roster), len(config.mesh.peers) + 1)
+    ledger = config.mesh.blocks_kept * (BLOCK_BYTES + aircraft * BLOCK_BYTES_EACH_AIRCRAFT)
+    databases = 2 * (ledger + WAL_BYTES_MAX)  # A damaged ledger stays beside its replacement.
+    models = MODELS_KEPT * 2 * bundle_bytes + BUNDLE_BYTES_MAX  # Bundles, weights and an upload.
+    return databases + models + (config.flight.log_mib << 20)
+
+
+def check_disk(state: Path, bytes_max: int) -> Finding:
     existing = next(each for each in (state, *state.parents) if each.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise file_error(
             existing, "not a folder that this user can write", fix="change `state`, or its owner"
         )
     free_mib = shutil.disk_usage(existing).free >> 20
-    if free_mib < FREE_MIB_MIN:
-        raise file_error(existing, f"{free_mib} MiB free", fix=f"free {FREE_MIB_MIN} MiB")
+    growth_mib = max(bytes_max - _bytes_in(state), 0) >> 20
+    room = f"{free_mib:,} MiB free, and the state may grow by {growth_mib:,} MiB"
+    if free_mib < growth_mib:
+        fix = "free some, or lower `flight.log_mib` or the fleet's `mesh.blocks_kept`"
+        raise file_error(existing, room, fix=fix)
     with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
         began_s = time.monotonic()
         probe.write(bytes(4096))
@@ -54,7 +73,15 @@ def check_disk(state: Path) -> Finding:
     return judge(
         sync_s <= SYNC_S_MAX,
         "disk",
-        f"{state}, {free_mib:,} MiB free, and a write takes {sync_s * 1000:.0f} ms",
+        f"{state}: {room}; a write takes {sync_s * 1000:.0f} ms",
         "votes and beacons wait for each write; use a faster card, or stop what keeps it busy",
         Level.WARN,
     )
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # A running daemon prunes.
+            total += path.stat().st_size
+    return total

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from aerocell.control.preflight import Finding, Level, check_site
 from aerocell.control.site import Site
-from aerocell.daemon.checks.board import check_clock, check_disk, read_clock
+from aerocell.daemon.checks.board import check_clock, check_disk, read_clock, state_bytes_max
 from aerocell.daemon.checks.trial import try_model
 from aerocell.daemon.config import Config, load_config
 from aerocell.daemon.flying.commander import inspect_setup
@@ -43,10 +43,10 @@ def examine(path: Path, *, offline: bool) -> Iterator[Finding]:
         ("keys", _check_keys, set()),
         ("roster", _check_roster, {"keys"}),
         ("clock", _check_clock, {"keys"}),
-        ("disk", lambda config: check_disk(config.state), set()),
         ("scenario", _check_scenario, set()),
         ("provider", _check_provider, set()),
         ("model", _check_model, {"provider", "scenario"}),
+        ("disk", _check_disk, {"model"}),
     ]
     if offline or config.autopilot is None:
         checks.append(("site", _check_site, {"scenario"}))
@@ -148,6 +148,11 @@ def _check_model(config: Config) -> str:
     return f"{len(bundle.weights):,} weights on {config.learning.provider}"
 
 
+def _check_disk(config: Config) -> Finding:
+    bundle_bytes = len(load_bundle(config.learning.model).to_bytes())
+    return check_disk(config.state, state_bytes_max(config, bundle_bytes))
+
+
 def _check_listen(config: Config) -> str:
     try:
         check_listen(config.listen)
@@ -174,9 +179,6 @@ async def _check_peer(config: Config, address: str) -> Finding:
     try:
         status = await get_status(_dialler(config), address)
     except UserError as error:
-        if "resolving" in error.cause or "DNS" in error.cause:
-            fix = "put the name in DNS or /etc/hosts; mDNS is not used"
-            return Finding(Level.FAIL, subject, "the name does not resolve", fix)
         return Finding(Level.FAIL, subject, error.cause.removeprefix(f"{address}: "), error.fix)
     roster = tuple(status.flight.roster)
     # An operator's roster replaces those of the configs, so then they may differ.
