@@ -3,6 +3,7 @@
 import argparse
 import shutil
 
+import msgspec
 import pytest
 
 from aerocell.control.preflight import Level
@@ -68,13 +69,24 @@ def test_a_changed_plan_reaches_old_and_new_aircraft(tmp_path):
     with pytest.raises(UserError, match="no aircraft spare"):
         enrol(tmp_path, "spare")
     assert not (tmp_path / "spare/certificate.pem").exists()
-    more = 'spare = "[fd00::9]:7600"\n[own.uav-1]\nlearning.steps = 7\n[config.mesh]'
-    extend_plan(tmp_path, "[config.mesh]", more)
+    more = '[aircraft.spare]\nadvertise = "[fd00::9]:7600"\n[aircraft.uav-1]\nlearning.steps = 7'
+    extend_plan(tmp_path, "[aircraft.uav-1]", more)
     first, spare = enrol(tmp_path, "uav-1"), enrol(tmp_path, "spare")
     assert (first.learning.steps, spare.learning.steps) == (7, 20)
     assert first.roster == spare.roster == ("uav-1", "uav-2", "uav-3")
     assert spare.listen == "[::]:7600"
     assert [each.name for each in Issuer(tmp_path / "authority").issued()] == ["uav-1", "spare"]
+
+
+def test_dropping_an_aircraft_from_the_plan_renumbers_no_autopilot(tmp_path):
+    fleet(f"init authority --scenario sf-relief --ground-amsl-m 0 {SITE} --autopilot tcpout://a:9")
+    path = tmp_path / "authority/plan/plan.toml"
+    plan = msgspec.toml.decode(path.read_bytes())
+    del plan["aircraft"]["uav-1"]
+    path.write_bytes(msgspec.toml.encode(plan))
+    config = enrol(tmp_path, "uav-2")
+    assert config.autopilot.system_id == 2
+    assert "uav-1:7600" not in config.mesh.peers
 
 
 @pytest.mark.parametrize(
@@ -90,6 +102,7 @@ def test_a_changed_plan_reaches_old_and_new_aircraft(tmp_path):
         (f"{PLAN} {SITE} --autopilot COM3", "serial:///dev"),
         (f"{PLAN} --ground-range-m 0 100 --clearance-m 40", "over the highest ground"),
         (f"{PLAN} --monitor 0.0.0.0:7600", "another port"),
+        (f"{PLAN} {SITE} --simulated", "no real site"),
     ],
 )
 def test_a_bad_plan_leaves_nothing_behind(tmp_path, options, words):
@@ -103,7 +116,8 @@ def test_a_bad_plan_leaves_nothing_behind(tmp_path, options, words):
     [
         ("ground_amsl_m", "ground_amls_m", r"(?s)plan.toml: .*rename it to `ground_amsl_m`"),
         ("uav-2:7600", "uav-1:7600", "the same address"),
-        ("[config.mesh]", "[own.uav-9]\n[config.mesh]", "names no aircraft"),
+        ("[config.mesh]", "[aircraft.uav-9]\n[config.mesh]", "needs an `advertise`"),
+        ("[config.mesh]", "[config.autopilot]\nsystem_id = 1\n[config.mesh]", "same `autopilot"),
         ('"sf"', '"gone.bundle"', "gone.bundle"),
     ],
 )

@@ -48,13 +48,28 @@ def test_a_deposed_leader_a_fork_and_a_broken_link(views):
     for view, term, head in zip(views, (4, 5, 5), (b"a", b"b", b"b"), strict=True):
         view.status.consensus.term = term
         view.status.learning.head.height, view.status.learning.head.hash = 7, head
-    views[0].status.consensus.role = views[1].status.consensus.role = "leader"
+    views[0].status.consensus.leader, views[1].status.consensus.leader = "uav-1", "uav-2"
     views[0].unlinked.append("uav-2")
     fleet = fleet_of(views)
     assert fleet.leader.name == "uav-2"
     assert fleet.ledger()["forked"]
     drawn = layers.links(fleet, fleet.region)
     assert (len(drawn["links_down"]["x"]), len(drawn["links_up"]["x"])) == (1, 2)
+
+
+def test_a_leader_shows_through_a_handover_but_not_through_an_outage(views):
+    aircraft = [Aircraft(view.status.name, "host:1") for view in views]
+
+    def leader_after(now_s, term, *leaders):
+        for row, (view, leader) in enumerate(zip(views, leaders, strict=True)):
+            view.status.consensus.term, view.status.consensus.leader = term, leader
+            aircraft[row] = aircraft[row].told(view, now_s)
+        return getattr(Fleet.of(aircraft, now_s).leader, "name", None)
+
+    assert leader_after(0, 1, "uav-1", "uav-1", "uav-1") == "uav-1"
+    assert leader_after(1, 2, "", "", "") == "uav-1"
+    assert leader_after(2, 2, "uav-2", "", "") == "uav-2"
+    assert leader_after(6, 2, "", "", "") is None
 
 
 def test_an_aircraft_with_other_zones_is_pointed_out(views):

@@ -6,6 +6,7 @@ import signal
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import combinations
 
 from PIL import Image
 from playwright.sync_api import expect
@@ -22,6 +23,21 @@ WHERE_FIRST_IS_DRAWN = """() => {
     const {left, top} = view.el.getBoundingClientRect();
     return [left + view.frame.x_scale.compute(x[0]), top + view.frame.y_scale.compute(y[0])];
 }"""
+
+
+NAMES_AS_DRAWN = """() => {
+    const map = Bokeh.documents[0].get_model_by_name("map");
+    const names = map.renderers.find((each) => each.tags[0] === "names");
+    const {labels = [], sx, sy, x_offset, y_offset} = Bokeh.index.get_one(names).glyph;
+    return labels.map((label, row) => {
+        const {width, height} = label.size();
+        return [sx[row] + x_offset.get(row), sy[row] + y_offset.get(row), width, height];
+    });
+}"""
+
+
+def overlap(one, other):
+    return all(2 * abs(one[i] - other[i]) < one[i + 2] + other[i + 2] for i in (0, 1))
 
 
 def picks_first_on_map(page):
@@ -124,6 +140,17 @@ def test_an_operator_watches_and_commands_a_fleet(fleet, page):
         expect(page.locator("#banner")).to_be_hidden()
     assert all(url.startswith(page.url) for url in asked)
     assert "127.0.0.1 sends hold to all" in process.said
+
+
+def test_aircraft_at_one_spot_each_have_a_name_that_can_be_read(fleet, page):
+    first, *others = fleet.aircraft.values()
+    for each in others:
+        each.view.position.CopyFrom(first.view.position)
+    with dashboard(fleet, *free_addresses(1)) as (_, link):
+        page.goto(link)
+        expect(page.locator("#fleet-figure")).to_contain_text("3 of 3")
+        boxes = until(lambda: len(drawn := page.evaluate(NAMES_AS_DRAWN)) == 3 and drawn)
+    assert not any(overlap(*pair) for pair in combinations(boxes, 2))
 
 
 def test_another_site_may_supply_tiles_but_not_commands(fleet, page):

@@ -1,7 +1,8 @@
 """What 100 aircraft and 5,000 vehicles cost the server and the browser. Run it with -s.
 
-The server's answers are made first and then played to the page, and both are timed by the
-processor's clock. So other work on the machine changes neither the load nor, by much, the figures.
+The server's answers are made first and then played to the page, so other work on the machine does
+not change the load. One test counts processor time. The other counts frames by the clock, and needs
+a quiet machine.
 """
 
 import asyncio
@@ -26,7 +27,7 @@ from aerocell_tools.fleet.local import free_addresses
 from tests.tools.dashboard.serving import column, dashboard
 from tests.tools.dashboard.stand_ins import view_of
 
-SECONDS, DRAG_FRAMES = 4, 60
+SECONDS, DRAG_FRAMES, WATCH_MS = 4, 60, 10_000
 PICTURES_A_SECOND = round(SAMPLE_PERIOD_S / REDRAW_VEHICLES_S)
 PLAYER = """
     const [ownFetch, frame] = [fetch, () => new Promise(requestAnimationFrame)];
@@ -50,6 +51,21 @@ PLAYER = """
             document.getElementById("frame").dispatchEvent(new PointerEvent("pointermove", at));
             await frame();
         }
+    };
+    // The page gets each answer as soon as it asks, so it updates at its own pace.
+    window.watch = async (spanMs, drags) => {
+        const [bodies, framesMs] = [seconds.flat(), [await frame()]];
+        let pictures = 0;
+        while (framesMs.at(-1) - framesMs[0] < spanMs) {
+            answer?.(new Response(bodies[pictures++ % bodies.length]));
+            answer = null;
+            const turn = framesMs.at(-1) / 500;
+            const at = {clientX: 500 + 80 * Math.sin(turn), clientY: 400 + 80 * Math.cos(turn)};
+            const move = new PointerEvent("pointermove", {pointerId: 1, ...at});
+            if (drags) document.getElementById("frame").dispatchEvent(move);
+            framesMs.push(await frame());
+        }
+        return [framesMs, pictures];
     };
 """
 
@@ -110,15 +126,43 @@ def recording():
     return [asyncio.run(record_second()) for _ in range(1 + SECONDS)]
 
 
-@pytest.mark.long
-def test_a_large_city_is_smooth(recording, fleet, page):
-    seconds, server_s = zip(*recording, strict=True)
+@pytest.fixture
+def page(page, recording, fleet):
+    """With the large city on it."""
+    seconds = [answers for answers, _ in recording]
     page.add_init_script(PLAYER)
     with dashboard(fleet, *free_addresses(1)) as (_, link):
         page.goto(link)
         page.evaluate("(all) => play((window.seconds = all)[0])", seconds)
     expect(page.locator("#fleet-figure")).to_contain_text("100 of 100")
     assert len(column(page, "served", "x") + column(page, "unserved", "x")) == 5000
+    return page
+
+
+@pytest.mark.long
+def test_frames_a_second_by_the_clock(page):
+    def watch(what, *, drags):
+        frames_ms, answers = page.evaluate("(all) => watch(...all)", [WATCH_MS, drags])
+        gaps_ms, span_s = np.diff(frames_ms), np.ptp(frames_ms) / 1000
+        print(
+            f"\n{what}: {len(gaps_ms) / span_s:.1f} frames and {answers / span_s:.1f} updates a"
+            f" second; 95% of frames within {np.percentile(gaps_ms, 95):.0f} ms,"
+            f" the slowest {gaps_ms.max():.0f} ms; load average {os.getloadavg()[0]:.1f}"
+        )
+        return len(gaps_ms) / span_s, answers / span_s
+
+    _, updates_a_second = watch("Updating", drags=False)
+    page.mouse.move(500, 400)
+    page.mouse.down()
+    frames_a_second, _ = watch("Dragging while updating", drags=True)
+    assert page.locator("#banner").is_hidden()
+    assert updates_a_second >= 0.8 * PICTURES_A_SECOND
+    assert frames_a_second >= 30
+
+
+@pytest.mark.long
+def test_processor_time(recording, page):
+    server_s = [spent_s for _, spent_s in recording]
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from aerocell.demand.grid import NO_DEMAND, Patch
 from aerocell.flight.codec import decode_patch
@@ -12,6 +13,14 @@ from aerocell_tools.dashboard.region import Region, decode_region
 
 STALE_S = 3.0
 TEXT_LENGTH_MAX = 300
+
+
+class Lead(NamedTuple):
+    """A later one sorts higher."""
+
+    formation: int
+    term: int
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,8 @@ class Aircraft:
     position: View.Position | None = None
     heard_s: float = -math.inf
     located_s: float = -math.inf
+    lead: Lead | None = None  # The last that it knew of. It knows none while the lead is passed on.
+    led_s: float = -math.inf
     trouble: str = ""  # Why the last call failed.
 
     @property
@@ -50,6 +61,8 @@ class Aircraft:
             raise ValueError("its route is not a list of points")
         told = replace(self, view=view, region=region, demand=demand, heard_s=asked_s, trouble="")
         told = replace(told, region_name=plain(view.region.name) or self.region_name)
+        if (raft := view.status.consensus).leader:
+            told = replace(told, lead=Lead(raft.formation, raft.term, raft.leader), led_s=asked_s)
         at = view.position
         on_earth = abs(at.latitude_deg) <= 90 and abs(at.longitude_deg) <= 180
         if view.HasField("position") and on_earth and abs(at.height_m) < 1e5 and at.age_s >= 0:

@@ -62,12 +62,12 @@ class Board:
         return Fleet.of(self.watcher.aircraft.values(), monotonic_s())
 
     async def _describe(self, fleet: Fleet) -> dict[str, object]:
-        history, leader, count = list(self._history), fleet.leader, len(fleet.heard)
+        history, count = list(self._history), len(fleet.heard)
         columns = {key: [each[key] for each in history] for key in history[-1]}
         return {
             "trouble": plain(self.watcher.trouble),
             "aircraft": rows(fleet),
-            "leader": leader and {"name": leader.name, "term": leader.status.consensus.term},
+            "leader": fleet.lead._asdict() if fleet.leader and fleet.lead else None,
             "ledger": fleet.ledger(),
             "links": {"all": count * (count - 1) // 2, "down": len(fleet.links_down)},
             "history": columns,

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from aerocell_tools.dashboard.aircraft import Aircraft
+from aerocell_tools.dashboard.aircraft import STALE_S, Aircraft, Lead
 from aerocell_tools.dashboard.region import Region
+from aerocell_tools.fleet.orders import counting_order
 
 SOURCES = ("measured", "modelled")  # Of radio figures. The two are never blended.
 Figures = dict[str, float | None]
@@ -20,8 +21,7 @@ class Fleet:
 
     @classmethod
     def of(cls, aircraft: Iterable[Aircraft], now_s: float) -> "Fleet":
-        """Shorter names come first, so that uav-10 follows uav-9."""
-        return cls(tuple(sorted(aircraft, key=lambda each: (len(each.name), each.name))), now_s)
+        return cls(tuple(sorted(aircraft, key=lambda each: counting_order(each.name))), now_s)
 
     @cached_property
     def heard(self) -> list[Aircraft]:
@@ -38,13 +38,15 @@ class Fleet:
         return votes.most_common(1)[0][0] if votes else None
 
     @cached_property
+    def lead(self) -> Lead | None:
+        """The latest that any aircraft has known of lately: they are not all asked at once."""
+        leads = (each.lead for each in self.heard if self.now_s - each.led_s <= STALE_S)
+        return max(filter(None, leads), default=None)
+
+    @cached_property
     def leader(self) -> Aircraft | None:
-        """One that has been deposed may not know yet, so the latest term counts."""
-        return max(
-            (each for each in self.heard if each.status.consensus.role == "leader"),
-            key=lambda each: (each.status.consensus.formation, each.status.consensus.term),
-            default=None,
-        )
+        name = self.lead.name if self.lead else None
+        return next((each for each in self.heard if each.name == name), None)
 
     @cached_property
     def links_down(self) -> set[frozenset[str]]:

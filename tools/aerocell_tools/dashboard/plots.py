@@ -102,14 +102,16 @@ def _map(tiles_url: str | None) -> Any:
     add("ray", "forces", "forces", "angle_rad", "length_px", "colour", **rays, **stroke)
     add("scatter", "selected", "", size=34, color=accent, fill_alpha=0.25, line_width=2)
     ring = {"fill_color": None, "line_color": COLOURS["leader"], "line_alpha": "ring_opacity"}
-    columns = "label", "colour", "opacity", "ring_opacity"
+    columns = "name", "label", "colour", "opacity", "ring_opacity"
     add("scatter", "aircraft", "", *columns, size=25, line_width=2, **ring)
     add("scatter", "aircraft", "", size=18, fill_color=COLOURS["night"], line_color=None)
     add("scatter", "aircraft", "", size=11, color="colour", fill_alpha="opacity", line_width=2)
     font = {"text_font": {"value": FONT}, "text_font_size": "12px", "text_font_style": "bold"}
-    place = {"text_align": "center", "text_baseline": "top", "y_offset": 16, "padding": 2}
+    place = {"text_align": "center", "text_baseline": "middle", "padding": 2}
+    place |= {"x_offset": "right_px", "y_offset": "down_px"}
     plate = {"background_fill_color": COLOURS["night"], "background_fill_alpha": 0.7}
-    add("text", "aircraft", "names", text="label", text_color="colour", **font, **place, **plate)
+    words = {"text": "label", "text_color": "colour", **font, **place, **plate}
+    add("text", "labels", "names", "label", "colour", "right_px", "down_px", **words)
     return plot
 
 

@@ -1,12 +1,11 @@
 """Each aircraft's line in the list."""
 
 from collections import defaultdict
-from itertools import islice
 
 from aerocell.rpc.display import as_json
 from aerocell_tools.dashboard.aircraft import Aircraft, plain
 from aerocell_tools.dashboard.fleet import SOURCES, Fleet
-from aerocell_tools.fleet.overview import notes
+from aerocell_tools.fleet.overview import concerns
 
 WARNINGS_MAX = 8
 _TONES = {"engaged": "good", "shadow": "soft", "latched": "bad"}
@@ -61,9 +60,6 @@ def _warnings(fleet: Fleet) -> dict[str, list[str]]:
             warnings[each.name].append("its fence, zones or radio are not those on the map")
         if not each.is_located(fleet.now_s):
             warnings[each.name].append("its position is not known")
-    statuses = {each.name: each.status for each in fleet.heard}
-    # The first note on each is what it is doing, which its row shows already.
-    for name, text in islice(notes(statuses), len(statuses), None):
-        if text != statuses[name].control.reason:
-            warnings[name].append(text)
+    for name, text in concerns({each.name: each.status for each in fleet.heard}):
+        warnings[name].append(text)
     return warnings

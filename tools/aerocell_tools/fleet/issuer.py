@@ -1,6 +1,7 @@
 """The fleet authority's private half. It belongs on a machine that never flies."""
 
 import secrets
+import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from aerocell.errors import file_error
 from aerocell.storage import write_atomically
 from aerocell.trust.authority import Authority
-from aerocell.trust.credentials import AUTHORITY_FILE, CERTIFICATE_FILE
+from aerocell.trust.credentials import AUTHORITY_FILE, CERTIFICATE_FILE, Credentials
 from aerocell.trust.identity import Identity, Role, alternative_names, key_id_of
 from aerocell.trust.keys import check_name, create_key, load_key, request_certificate
 
@@ -91,6 +92,12 @@ class Issuer:
     def enrol_here(self, folder: Path, name: str, role: Role) -> Identity:
         """Both halves of enrolment, for a member that lives on this machine."""
         return self.certify(request_certificate(folder, name), role)
+
+    def enrol_in_memory(self, name: str, role: Role) -> Credentials:
+        """For a member that lasts no longer than this process."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.enrol_here(Path(folder), name, role)
+            return Credentials.load(Path(folder), role)
 
     def issued(self) -> list[Identity]:
         path = self.folder / ISSUED_FILE

@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sysconfig
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,14 @@ from aerocell_tools.fleet.issuer import Issuer
 CONFIG_FILE = "aerocell.toml"
 LOG_FILE = "aerocelld.log"
 STOP_TIMEOUT_S = 15.0
+# A plain at sea level, with room for any scenario's heights.
+SIMULATED_SITE = {
+    "ground_amsl_m_min": 0,
+    "ground_amsl_m_max": 0,
+    "clearance_m": 10,
+    "ceiling_m": 3000,
+    "simulated": True,
+}
 
 Tables = Mapping[str, Mapping[str, Any]]
 
@@ -65,8 +72,7 @@ class LocalFleet:
         self.stop(*self.processes)
 
     def client(self, name: str, role: Role) -> Credentials:
-        with tempfile.TemporaryDirectory() as folder:
-            return self._credentials(Path(folder), name, role)
+        return self.issuer.enrol_in_memory(name, role)
 
     def configure(self, name: str, **changes: Mapping[str, Any]) -> Path:
         """Enrol the aircraft if it is new, and write its config. One that is no founder joins."""
@@ -79,9 +85,7 @@ class LocalFleet:
             if founding
             else {"peers": peers[:1]},
             "flight": {"scenario": "sf-downtown", "ground_amsl_m": 0.0},
-            # A plain at sea level, with room for any scenario's heights.
-            "site": {"ground_amsl_m_min": 0, "ground_amsl_m_max": 0}
-            | {"clearance_m": 10, "ceiling_m": 3000, "simulated": True},
+            "site": SIMULATED_SITE,
         }
         config: dict[str, Any] = {"format": FORMAT, "listen": self.addresses[name], "state": "."}
         if name in self.advertised:

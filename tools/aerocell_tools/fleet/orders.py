@@ -21,6 +21,11 @@ EFFECT_TIMEOUT_S = 90.0
 POLL_S = 0.1
 
 
+def counting_order(name: str) -> tuple[int, str]:
+    """Shorter names come first, so that uav-10 follows uav-9."""
+    return len(name), name
+
+
 class Operator:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials, self._dialler = credentials, Dialler(credentials)
@@ -29,20 +34,24 @@ class Operator:
         return await get_status(self._dialler, address)
 
     async def survey(self, address: str) -> dict[str, Status | UserError]:
-        """That aircraft, and each that it knows of, by name."""
+        """That aircraft, each that it knows of, and the rest of its roster, by name."""
         first = await self.status(address)
 
         async def ask(peer: Status.Contact) -> Status | UserError:
             try:
-                return await self.status(peer.address)
+                return await get_status(self._dialler, peer.address, peer.name)
             except UserError as error:
                 return error
 
         others = await asyncio.gather(*map(ask, first.peers))
-        answers = {first.name: first} | {
-            peer.name: each for peer, each in zip(first.peers, others, strict=True)
-        }
-        return dict(sorted(answers.items()))
+        unknown = UserError(
+            f"on the roster, so its airspace is kept, but revoked or never heard by {first.name}",
+            "start its daemon, or drop it with `aerocell fleet roster`",
+        )
+        answers: dict[str, Status | UserError] = dict.fromkeys(first.flight.roster, unknown)
+        answers |= zip((peer.name for peer in first.peers), others, strict=True)
+        answers[first.name] = first
+        return {name: answers[name] for name in sorted(answers, key=counting_order)}
 
     async def command(
         self, address: str, kind: CommandRequest.Kind.ValueType, names: Sequence[str] = ()
@@ -64,7 +73,7 @@ class Operator:
             except UserError as error:
                 return CommandAnswer(text=f"no answer, so check its status: {error.cause}")
 
-        chosen = sorted(set(names or known))
+        chosen = sorted(set(names or known), key=counting_order)
         return dict(zip(chosen, await asyncio.gather(*map(ask, chosen)), strict=True))
 
     async def revoke(self, address: str, who: str, reason: str) -> str:
@@ -73,8 +82,9 @@ class Operator:
         keys = {status.name: status.key_id} | {peer.name: peer.key_id for peer in status.peers}
         key_id = keys.get(who, who)
         if not re.fullmatch(KEY_ID_PATTERN, key_id):
-            fix = f"name one of {', '.join(sorted(keys))}, or a key id from `aerocell fleet list`"
-            raise UserError(f"{status.name} knows no aircraft {who!r}", fix)
+            names = ", ".join(sorted(keys, key=counting_order))
+            fix = f"name one of {names}; for any other key, give its id from `aerocell fleet list`"
+            raise UserError(f"{status.name} knows no aircraft {who!r} whose key is in force", fix)
         if self._credentials.identity.is_revoked({key_id}):
             raise UserError(
                 "that would revoke your own key", "give the order with another operator's"

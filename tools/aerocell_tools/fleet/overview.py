@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from rich.table import Table
 
+from aerocell.errors import UserError
 from aerocell.rpc.display import printable
 from aerocell.wire.operator_pb2 import Status
 from aerocell_tools.terminal import table
@@ -12,18 +13,29 @@ from aerocell_tools.terminal import table
 RETURN_GAP_M_MIN = 10.0
 
 
-def overview(statuses: Mapping[str, Status]) -> Table:
+def overview(answers: Mapping[str, Status | UserError]) -> Table:
     header = ["aircraft", "role", "round", "head", "control", "battery", "attached"]
-    return table(header, (list(map(printable, _row(*each))) for each in statuses.items()))
+    rows = (
+        _row(name, each) if isinstance(each, Status) else [name, "SILENT", *"-----"]
+        for name, each in answers.items()
+    )
+    return table(header, (list(map(printable, row)) for row in rows))
 
 
-def notes(statuses: Mapping[str, Status]) -> Iterator[tuple[str, str]]:
-    """What each aircraft is doing, and then all that needs the crew."""
+def activities(statuses: Mapping[str, Status]) -> Iterator[tuple[str, str]]:
     for name, status in statuses.items():
         mode = status.control.mode and f" (mode {status.control.mode})"
         yield name, status.control.reason + mode
+
+
+def concerns(statuses: Mapping[str, Status]) -> Iterator[tuple[str, str]]:
+    """All that needs the crew, and that an aircraft's activity does not say already."""
+    newest = max((status.flight.roster_number for status in statuses.values()), default=0)
     for name, status in statuses.items():
-        yield from ((name, text) for text in (*status.control.warnings, *status.faults))
+        texts = (*status.control.warnings, *status.faults)
+        yield from ((name, text) for text in texts if text != status.control.reason)
+        if status.flight.roster_number < newest:
+            yield name, "it does not have the newest roster yet"
     returns = sorted(
         (status.control.return_amsl_m, name)
         for name, status in statuses.items()

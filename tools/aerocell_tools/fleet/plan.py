@@ -4,21 +4,21 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from aerocell.addresses import ADDRESS_PATTERN, split_address
 from aerocell.control.preflight import Level, check_site
 from aerocell.control.site import Site
-from aerocell.daemon.config import FORMAT, load_config
+from aerocell.daemon.config import FORMAT, Config, load_config
 from aerocell.errors import UserError, file_error
-from aerocell.mesh.settings import Address, Name
+from aerocell.mesh.settings import Name
 from aerocell.predictor.bundle import load_bundle
 from aerocell.scenario import load_scenario, shipped_scenarios
 from aerocell.scenario.loader import SHIPPED_FOLDER
 from aerocell.settings import Settings, read_settings
-from aerocell_tools.fleet.local import CONFIG_FILE, aircraft_names
+from aerocell_tools.fleet.local import CONFIG_FILE, SIMULATED_SITE, aircraft_names
 
 PLAN_FOLDER, PLAN_FILE = "plan", "plan.toml"
 DEFAULT_ADDRESS = "{name}:7600"
@@ -27,22 +27,55 @@ STATE_FOLDER = "/var/lib/aerocell"
 _FILE_KEYS = [("area", "fence"), ("area", "keep_out"), ("planning", "model"), ("load", "model")]
 _HEADER = b"""\
 # `aerocell fleet add` writes an aircraft's config from this file, and copies those beside it.
-# [aircraft] gives each one's address; its place in the list is its MAVLink system id.
-# [config] goes to all of them, and [own.NAME] to one. Both take the keys of the daemon's config.
+# [config] goes to all of them, and [aircraft.NAME] to one. Both take the daemon's config keys.
 
 """
 
 
 class Plan(Settings, frozen=True):
-    aircraft: dict[Name, Address]
+    aircraft: Annotated[dict[Name, dict[str, Any]], msgspec.Meta(min_length=1)]
     config: dict[str, Any]
-    own: dict[Name, dict[str, Any]] = {}  # noqa: RUF012 (msgspec copies it.)
 
     def __post_init__(self) -> None:
-        if len(set(self.aircraft.values())) < len(self.aircraft):
+        for name, own in self.aircraft.items():
+            if not re.fullmatch(ADDRESS_PATTERN, str(own.get("advertise"))):
+                raise ValueError(f'[aircraft.{name}] needs an `advertise` like "10.0.0.2:7600"')
+        if len(set(self.addresses.values())) < len(self.aircraft):
             raise ValueError("two aircraft have the same address")
-        if strangers := self.own.keys() - self.aircraft.keys():
-            raise ValueError(f"[own.{min(strangers)}] names no aircraft of [aircraft]")
+        autopilots = (self.config_of(name).get("autopilot") for name in self.aircraft)
+        ids = [each.get("system_id") for each in autopilots if isinstance(each, dict)]
+        if any(ids.count(each) > 1 for each in ids if each is not None):
+            raise ValueError("two aircraft have the same `autopilot.system_id`")
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        return {name: own["advertise"] for name, own in self.aircraft.items()}
+
+    def settings_of(self, name: str) -> Config:
+        """Its paths are as written."""
+        try:
+            return msgspec.convert(
+                self.config_of(name), Config, dec_hook=lambda _, text: Path(text)
+            )
+        except msgspec.ValidationError as error:
+            raise UserError(f"the plan of {name}: {error}", f"correct {PLAN_FILE}") from None
+
+    def config_of(self, name: str) -> dict[str, Any]:
+        address = self.aircraft[name]["advertise"]
+        config: dict[str, Any] = {
+            "format": FORMAT,
+            # On every interface, so that it starts before the radio has an address.
+            "listen": f"{'[::]' if '[' in address else '0.0.0.0'}:{split_address(address)[1]}",
+            "keys": ".",
+            "state": STATE_FOLDER,
+            "mesh": {"peers": [each for each in self.addresses.values() if each != address]},
+        }
+        for layer in (self.config, self.aircraft[name]):
+            for key, value in layer.items():
+                below = config.get(key)
+                merges = isinstance(below, dict) and isinstance(value, dict)
+                config[key] = below | value if merges else value
+        return config
 
 
 class Choices(NamedTuple):
@@ -56,10 +89,17 @@ class Choices(NamedTuple):
     ground_range_m: tuple[float, float] | None
     clearance_m: float | None
     monitor: str | None
+    simulated: bool | None
 
 
 def draft_plan(folder: Path, choices: Choices) -> list[str]:
     """Write a plan that is known to work into an empty folder. Returns the aircraft's names."""
+    if choices.simulated:
+        real = choices.ground_amsl_m, choices.ground_range_m, choices.clearance_m, choices.autopilot
+        if any(real):
+            fix = "leave out --simulated, or the options for the ground and the autopilot"
+            raise UserError("a simulated fleet has no real site: it flies over sea level", fix)
+        choices = choices._replace(ground_amsl_m=0.0)
     if choices.scenario is None or choices.ground_amsl_m is None:
         fix = "give both --scenario and --ground-amsl-m"
         raise UserError("a plan needs a scenario, and the ground's height above sea level", fix)
@@ -85,9 +125,14 @@ def draft_plan(folder: Path, choices: Choices) -> list[str]:
             "ground_amsl_m_max": max(choices.ground_range_m),
             "clearance_m": choices.clearance_m,
         }
+    addresses = _addresses(choices.address or DEFAULT_ADDRESS, names)
+    aircraft: dict[str, dict[str, Any]] = {name: {"advertise": addresses[name]} for name in names}
     if choices.autopilot:
         config["autopilot"] = {"link": choices.autopilot}
-    aircraft = _addresses(choices.address or DEFAULT_ADDRESS, names)
+        for number, own in enumerate(aircraft.values(), 1):
+            own["autopilot"] = {"system_id": number}
+    if choices.simulated:
+        config["site"] = SIMULATED_SITE
     content = msgspec.toml.encode({"aircraft": aircraft, "config": config})
     (folder / PLAN_FILE).write_bytes(_HEADER + content)
     try:
@@ -97,19 +142,23 @@ def draft_plan(folder: Path, choices: Choices) -> list[str]:
     return names
 
 
+def read_plan(folder: Path) -> Plan:
+    return read_settings(folder / PLAN_FILE, Plan)
+
+
 def files_for(folder: Path, name: str) -> dict[str, bytes]:
     """One aircraft's config and all that it names, by file name. They have been tried."""
     path = folder / PLAN_FILE
-    plan = read_settings(path, Plan)
+    plan = read_plan(folder)
     if name not in plan.aircraft:
-        fix = f"add its address under [aircraft], or name its key one of {', '.join(plan.aircraft)}"
+        fix = f"add [aircraft.{name}] with its `advertise`; if it is no aircraft, give --role"
         raise file_error(path, f"it has no aircraft {name}", fix=fix)
     files = {
         each.name: each.read_bytes()
         for each in sorted(folder.iterdir())
         if each.is_file() and each != path and each.suffix not in (".pem", ".key")
     }
-    files[CONFIG_FILE] = msgspec.toml.encode(_config_of(plan, name))
+    files[CONFIG_FILE] = msgspec.toml.encode(plan.config_of(name))
     with tempfile.TemporaryDirectory() as trial:
         for file_name, content in files.items():
             Path(trial, file_name).write_bytes(content)
@@ -129,27 +178,6 @@ def files_for(folder: Path, name: str) -> dict[str, bytes]:
             if finding.level is Level.FAIL:
                 raise file_error(path, finding.text, fix=finding.fix)
     return files
-
-
-def _config_of(plan: Plan, name: str) -> dict[str, Any]:
-    address = plan.aircraft[name]
-    config: dict[str, Any] = {
-        "format": FORMAT,
-        # On every interface, so that it starts before the radio has an address.
-        "listen": f"{'[::]' if '[' in address else '0.0.0.0'}:{split_address(address)[1]}",
-        "advertise": address,
-        "keys": ".",
-        "state": STATE_FOLDER,
-        "mesh": {"peers": [each for each in plan.aircraft.values() if each != address]},
-    }
-    for layer in (plan.config, plan.own.get(name, {})):
-        for key, value in layer.items():
-            below = config.get(key)
-            merges = isinstance(below, dict) and isinstance(value, dict)
-            config[key] = below | value if merges else value
-    if isinstance(autopilot := config.get("autopilot"), dict):
-        config["autopilot"] = {"system_id": list(plan.aircraft).index(name) + 1} | autopilot
-    return config
 
 
 def _addresses(pattern: str, names: list[str]) -> dict[str, str]:

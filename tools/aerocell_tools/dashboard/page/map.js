@@ -2,6 +2,7 @@
 
 import { byId, fill, make, write } from "./dom.js";
 import { followGestures } from "./gestures.js";
+import { placeLabels } from "./labels.js";
 import { onSelection, selected, toggle } from "./selection.js";
 import { Viewport } from "./viewport.js";
 
@@ -45,6 +46,7 @@ export class FleetMap {
     const [marker, size] = isCrowd ? ["square", 2] : ["circle", 4];
     for (const { glyph } of this.#dots) glyph.setv({ marker: { value: marker }, size: { value: size } });
     this.#markSelected();
+    this.#label();
     this.#viewport.settle();
   }
 
@@ -68,14 +70,20 @@ export class FleetMap {
     return this.#sources.get(name);
   }
 
+  #label() {
+    if (!byId("layers").elements.names.checked) return;
+    const toPixels = (x, y) => this.#viewport.toPixels(x, y);
+    this.#source("labels").data = placeLabels(this.#source("aircraft").data, toPixels, selected);
+  }
+
   #markSelected() {
-    const { name = [], x, y } = this.#source("aircraft").data;
+    const { name, x, y } = this.#source("aircraft").data;
     const isSelected = (_, row) => selected.has(name[row]);
     this.#source("selected").data = { x: x.filter(isSelected), y: y.filter(isSelected) };
   }
 
   #pick([rightPx, upPx]) {
-    const { name = [], x, y } = this.#source("aircraft").data;
+    const { name, x, y } = this.#source("aircraft").data;
     const awayPx = name.map((_, row) => {
       const at = this.#viewport.toPixels(x[row], y[row]);
       return Math.hypot(at[0] - rightPx, at[1] - upPx);
