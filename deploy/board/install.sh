@@ -16,6 +16,7 @@ usage() {
     cat <<END
 usage: install.sh ACTION
 
+  check            See that the bundle is whole. It changes nothing, and needs no root.
   install [NAME]   Install or upgrade. With the aircraft's name, also make its key,
                    and put the request for a certificate in ./NAME.
   enrol FOLDER     Take the certificate and config that \`aerocell fleet add\` put there, and start.
@@ -43,9 +44,21 @@ refuse_in_flight() {
     esac
 }
 
+# The count finds what no checksum covers, such as the rest of an older bundle in the same folder.
+is_whole() (
+    cd "$BUNDLE" && sha256sum --check --quiet --strict SHA256SUMS &&
+        grep -q ' versions.txt$' SHA256SUMS &&
+        [ "$(find packages ! -type d | wc -l)" = "$(grep -c '  packages/' SHA256SUMS)" ]
+)
+
+check_files() {
+    is_whole >/dev/null 2>&1 ||
+        fail "the bundle is damaged, incomplete or mixed with other files" \
+            "delete this folder, copy the archive again, and unpack it afresh"
+}
+
 check_bundle() {
-    (cd "$BUNDLE" && sha256sum --check --quiet --strict SHA256SUMS >/dev/null 2>&1) ||
-        fail "the bundle is damaged or incomplete" "copy the archive again, and unpack it afresh"
+    check_files
     # shellcheck source=/dev/null
     . "$BUNDLE/target"
     [ "$(uname -m)" = "$MACHINE" ] ||
@@ -180,6 +193,7 @@ uninstall() {
 
 case ${1:-}/$# in
 install/[12] | enrol/2 | uninstall/1 | purge/1) ;;
+check/1) check_files && echo "The bundle is whole." && exit ;;
 -h/1 | --help/1) usage && exit ;;
 *) usage >&2 && exit 2 ;;
 esac

@@ -67,7 +67,7 @@ def next_release(board, name, script):
     """A copy of the bundle that a script has changed."""
     board.run(
         f"cp -a bundle {name}; cd {name}; {script}; rm SHA256SUMS;"
-        " find . -type f -exec sha256sum {} + > ../sums; mv ../sums SHA256SUMS"
+        " find * -type f -exec sha256sum {} + > ../sums; mv ../sums SHA256SUMS"
     )
     return f"{name}/install.sh"
 

@@ -1,8 +1,13 @@
 """Each deployment file passes its own validator, where that is installed."""
 
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from aerocell_tools.fleet.install_bundle import list_checksums
 from tests.deploy.hosts import ROOT, run
 
 DEPLOY = ROOT / "deploy"
@@ -17,6 +22,28 @@ def test_the_unit_is_hardened(needs):
 def test_the_scripts(needs):
     needs("shellcheck")
     assert run("shellcheck", DEPLOY / "board/aerocelld", *DEPLOY.glob("*/*.sh")) == ""
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "echo >> packages/a.py",
+        "rm packages/a.py",
+        "touch packages/from_an_older_bundle.py",
+        "sed -i '$d' SHA256SUMS",
+        "rm SHA256SUMS",
+    ],
+)
+def test_the_installer_refuses_a_damaged_bundle(tmp_path, damage):
+    (tmp_path / "packages").mkdir()
+    for name in ("packages/a.py", "packages/b.py", "target", "versions.txt"):
+        (tmp_path / name).write_text(name)
+    check = [shutil.copy(DEPLOY / "board/install.sh", tmp_path), "check"]
+    list_checksums(tmp_path)
+    assert run(*check) == "The bundle is whole.\n"
+    run("sh", "-c", damage, cwd=tmp_path)
+    refused = subprocess.run(check, capture_output=True, text=True)
+    assert (refused.returncode, "damaged" in refused.stderr) == (1, True)
 
 
 def test_the_compose_file(needs):

@@ -10,9 +10,15 @@ from aerocell_tools.terminal import messages
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     boards = (f"{name} ({each.system}, Python {each.python})" for name, each in BOARDS.items())
     parser.add_argument("board", choices=BOARDS, metavar="BOARD", help="; ".join(boards))
-    parser.add_argument("--machine", choices=["aarch64", "x86_64"], default="aarch64")
-    parser.add_argument("--out", type=Path, default=Path("dist"), help="default: %(default)s")
-    parser.add_argument("--checkout", type=Path, default=Path(), help="default: this folder")
+    parser.add_argument(
+        "--machine", choices=["aarch64", "x86_64"], default="aarch64", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FOLDER", default=Path("dist"), help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--checkout", type=Path, metavar="FOLDER", default=Path(), help="default: this folder"
+    )
     parser.add_argument(
         "--versions",
         type=Path,
@@ -31,3 +37,4 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.versions,
         )
     print(archive)
+    messages.print(f"Its checksum is in {archive}.sha256.", soft_wrap=True)

@@ -65,11 +65,12 @@ def build_bundle(
         )
         for name in FROM_CHECKOUT:
             shutil.copy(checkout / name, folder)
-        _list_hashes(folder)
+        list_checksums(folder)
         name = f"aerocell-{version}-{board}-{machine}"
         draft = Path(scratch, f"{name}.tar.gz")
         with tarfile.open(draft, "w:gz", compresslevel=3) as archive:
             archive.add(folder, name, filter=_anonymous)
+        (out / f"{draft.name}.sha256").write_text(_checksum_line(draft, draft.parent))
         return draft.replace(out / draft.name)
 
 
@@ -104,13 +105,15 @@ def _uv(*words: str | Path) -> None:
         raise UserError(cause, "check this machine's way to the package index, and any --versions")
 
 
-def _list_hashes(folder: Path) -> None:
-    lines = [
-        f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.relative_to(folder)}\n"
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    ]
+def list_checksums(folder: Path) -> None:
+    """For the installer, which takes the last of them, versions.txt, as the end of the list."""
+    lines = [_checksum_line(path, folder) for path in sorted(folder.rglob("*")) if path.is_file()]
     (folder / "SHA256SUMS").write_text("".join(lines))
+
+
+def _checksum_line(path: Path, folder: Path) -> str:
+    """As `sha256sum --check` reads it in that folder."""
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.relative_to(folder)}\n"
 
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
