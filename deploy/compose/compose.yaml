@@ -1,4 +1,4 @@
-# Three aircraft that learn from generated traffic, and the dashboard. See docs/containers.md.
+# Three daemons, simulated aircraft and traffic for them, and the dashboard. See docs/containers.md.
 name: aerocell
 
 x-confined: &confined
@@ -58,10 +58,6 @@ services:
     <<: *enrol
     command: [uav-3, aircraft]
     volumes: ["authority:/var/lib/aerocell", "uav-3-keys:/etc/aerocell"]
-  enrol-traffic:
-    <<: *enrol
-    command: [traffic, reporter]
-    volumes: ["authority:/var/lib/aerocell", "traffic-keys:/etc/aerocell"]
   enrol-operator:
     <<: *enrol
     command: [operator, operator]
@@ -81,16 +77,13 @@ services:
     depends_on: {enrol-uav-3: *enrolled}
     volumes: ["uav-3-keys:/etc/aerocell:ro", "uav-3-state:/var/lib/aerocell"]
 
+  # It has the authority, to make a key for each flight stack and base station that it plays.
   traffic:
     <<: *tools
-    depends_on: {<<: *healthy, enrol-traffic: *enrolled}
-    volumes: ["traffic-keys:/etc/aerocell:ro"]
-    entrypoint: [sh, -ec]
-    command:
-      - >
-        aerocell traces generate /tmp/city.csv --minutes 600 --start "$$(date -u +%FT%RZ)";
-        exec aerocell replay /tmp/city.csv --keys /etc/aerocell --scenario sf-downtown --speed 10
-        --to uav-1:7600 uav-2:7600 uav-3:7600
+    depends_on: *healthy
+    volumes: ["authority:/var/lib/aerocell"]
+    command: [rehearse, authority]
+    restart: unless-stopped
 
   dashboard:
     <<: *tools
@@ -106,7 +99,6 @@ configs:
 volumes:
   authority:
   operator-keys:
-  traffic-keys:
   uav-1-keys:
   uav-2-keys:
   uav-3-keys:

@@ -6,7 +6,7 @@ exec 9>lock
 flock 9 # The members all enrol at once.
 
 [ -e authority/authority.pem ] ||
-    aerocell fleet init authority --scenario sf-downtown --aircraft 3 --ground-amsl-m 0 \
+    aerocell fleet init authority --scenario sf-downtown --aircraft 3 --simulated \
         --monitor 0.0.0.0:9600
 [ -e /etc/aerocell/key.pem ] || aerocelld keygen "$1" /etc/aerocell
 aerocell fleet add authority /etc/aerocell/request.pem --role "$2"

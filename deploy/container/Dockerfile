@@ -20,7 +20,7 @@ RUN uv pip install . && aerocelld selftest
 
 FROM source AS build-tools
 RUN uv pip install ".[tools]" && aerocelld selftest \
-    && for command in fleet traces replay dashboard; do aerocell $command --help > /dev/null; done
+    && for command in fleet rehearse replay dashboard; do aerocell $command --help > /dev/null; done
 
 FROM ${BASE} AS runtime
 # A new volume takes its owner from the folder that it is mounted on.

@@ -81,6 +81,7 @@ def test_compose_brings_up_a_mesh_with_traffic_and_the_dashboard(needs, images, 
         for name in ("uav-1", "uav-2", "uav-3"):
             until(partial(metric, engine, name, "aerocell_vehicles"), 400)
             until(partial(metric, engine, name, "aerocell_round"), 400)
+            until(partial(metric, engine, name, "aerocell_attached"), 400)  # So it is flying.
         run("promtool", "check", "metrics", input=engine.get("uav-1", 9600, "/metrics").decode())
         [port] = services["dashboard"]["ports"]
         until(lambda: b"<html" in engine.get("dashboard", port["target"], "/"))

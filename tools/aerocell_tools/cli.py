@@ -8,6 +8,7 @@ from aerocell.errors import UserError, exit_on_user_error
 
 COMMANDS = {
     "demo": "fly a fleet of real daemons over replayed traffic",
+    "rehearse": "fly simulated aircraft and traffic for a mesh that runs elsewhere",
     "dashboard": "watch and command a running fleet in a browser",
     "simulate": "fly a scenario in simulated time, and compare policies",
     "traces": "inspect vehicle traces",

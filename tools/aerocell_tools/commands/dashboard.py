@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import signal
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,11 +12,14 @@ from aerocell_tools.dashboard.access import is_loopback, is_tile_url
 from aerocell_tools.dashboard.browser import has_browser, opened_in_browser
 from aerocell_tools.dashboard.server import Dashboard
 from aerocell_tools.options import address, within
+from aerocell_tools.stopping import stop_on_signals
 from aerocell_tools.terminal import messages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keys", type=Path, required=True, help="an operator's folder of keys")
+    parser.add_argument(
+        "--keys", type=Path, required=True, metavar="FOLDER", help="an operator's keys"
+    )
     parser.add_argument(
         "--via", type=address, required=True, metavar="HOST:PORT", help="any aircraft"
     )
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: %(default)s",
     )
     parser.add_argument(
-        "--period",
+        "--period-s",
         type=within(float, 0.1, 2),
         default=1.0,
         metavar="S",
@@ -47,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
         Credentials.load(arguments.keys, Role.OPERATOR),
         arguments.via,
         arguments.listen,
-        period_s=arguments.period,
+        period_s=arguments.period_s,
         tiles_url=arguments.tiles,
         tiles_credit=arguments.tiles_credit,
     )
@@ -64,10 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 async def _serve(dashboard: Dashboard) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await race(stop.wait(), dashboard.run())
+    await race(stop_on_signals().wait(), dashboard.run())
 
 
 def _tile_url(text: str) -> str:

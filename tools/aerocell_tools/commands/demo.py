@@ -13,12 +13,12 @@ import numpy as np
 
 from aerocell.daemon.flying import flight_memory, latch_file
 from aerocell.daemon.host import lock_state
-from aerocell.errors import UserError, file_error
+from aerocell.errors import file_error
 from aerocell.predictor.bundle import SHIPPED, load_bundle
 from aerocell.scenario import Scenario, load_scenario, shipped_scenarios
 from aerocell.tracks.fixes import Fixes
-from aerocell_tools.city import generate_city
 from aerocell_tools.dashboard.browser import has_browser, opened_in_browser
+from aerocell_tools.demo import vehicles
 from aerocell_tools.demo.aircraft import DemoAircraft
 from aerocell_tools.demo.airwaves import Airwaves
 from aerocell_tools.demo.examiner import Examiner
@@ -26,7 +26,7 @@ from aerocell_tools.demo.mischief import Mischief
 from aerocell_tools.demo.session import ROUND_INTERVALS_S, Session
 from aerocell_tools.demo.world import World
 from aerocell_tools.fleet.local import LocalFleet, Tables, aircraft_names
-from aerocell_tools.options import add_json_option, format_time, iso_time, print_json, within
+from aerocell_tools.options import add_json_option, iso_time, print_json, within
 from aerocell_tools.simulator.traffic import HISTORY_S, Traffic
 from aerocell_tools.terminal import messages
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
@@ -141,28 +141,10 @@ def _traffic(arguments: argparse.Namespace, scenario: Scenario) -> tuple[Fixes, 
     span_s, start_s = arguments.seconds * arguments.speed + UNSEEN_S, arguments.start
     if arguments.traces is None:
         start_s = GENERATED_START_S if start_s is None else start_s
-        city = generate_city(
-            scenario.frame,
-            half_side_m=float(np.abs(scenario.area.bounds_m).max()),
-            start_s=start_s - HISTORY_S,
-            duration_s=HISTORY_S + span_s,
-            vehicles=scenario.traffic.vehicles,
-            seed=scenario.traffic.seed,
-        )
-        return city, start_s
+        return vehicles.generated(scenario, start_s, span_s), start_s
     window = {} if start_s is None else {"start_s": start_s - HISTORY_S, "end_s": start_s + span_s}
     fixes = read_from_arguments(arguments.traces, arguments, **window).fixes
-    at_m = scenario.frame.to_metres(fixes.latitude_deg, fixes.longitude_deg)
-    times_s = fixes.time_s[scenario.area.fenced(at_m)]
-    if start_s is None and len(times_s):
-        start_s = float(times_s.min())
-    if (
-        start_s is None
-        or not ((times_s >= start_s) & (times_s < start_s + span_s - UNSEEN_S)).any()
-    ):
-        when = "" if start_s is None else f" just after {format_time(start_s)}"
-        fix = "see `aerocell traces inspect`; change --start, or give a --scenario for that place"
-        raise UserError(f"the traces have no vehicle in {scenario.name}{when}", fix)
+    start_s = vehicles.start_in(fixes, scenario, start_s, span_s - UNSEEN_S)
     return fixes.between(start_s - HISTORY_S, start_s + span_s), start_s
 
 

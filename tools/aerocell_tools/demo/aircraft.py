@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from typing import Protocol
 
 import grpc
 
@@ -12,12 +13,12 @@ from aerocell.rpc.transport import Dialler
 from aerocell.scenario import Scenario
 from aerocell.tasks import monotonic_s, race
 from aerocell.tracks.fixes import Fixes
+from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import Role, tls_name_of_aircraft
 from aerocell.wire import setpoints_pb2 as wire
 from aerocell.wire.operator_pb2 import CommandRequest, Status, StatusRequest
 from aerocell.wire.operator_pb2_grpc import OperatorStub
 from aerocell.wire.setpoints_pb2_grpc import SetpointsStub
-from aerocell_tools.fleet.local import LocalFleet
 from aerocell_tools.fleet.reporter import send_fixes
 from aerocell_tools.simulator.airframe import Airframe
 
@@ -33,14 +34,22 @@ _MODES = {
 _COMMANDS = {"shadow": CommandRequest.KIND_ENGAGE, "latched": CommandRequest.KIND_RESUME}
 
 
-class DemoAircraft:
-    """The ground is at sea level, as `LocalFleet` tells the daemon."""
+class Daemons(Protocol):
+    """Where they are, and keys to call them with. Their ground is at sea level."""
 
-    def __init__(self, fleet: LocalFleet, name: str, scenario: Scenario) -> None:
+    founders: list[str]  # In the order of the scenario's pads.
+    addresses: dict[str, str]
+    operator: Credentials
+
+    def client(self, name: str, role: Role) -> Credentials: ...
+
+
+class DemoAircraft:
+    def __init__(self, fleet: Daemons, name: str, scenario: Scenario) -> None:
         self.name, self._scenario, self._address = name, scenario, fleet.addresses[name]
         self.airframe = Airframe(scenario, fleet.founders.index(name))
         self.status: Status | None = None  # None while the daemon does not answer.
-        self.setpoints, self._processes = 0, fleet.processes
+        self.setpoints = 0
         self._diallers = [
             Dialler(fleet.client(name, Role.CONTROLLER)),
             Dialler(fleet.client(name, Role.REPORTER)),
@@ -50,10 +59,6 @@ class DemoAircraft:
         self._mode = wire.Telemetry.MODE_PILOT
         self._telemetry = asyncio.Queue[wire.Telemetry](1)
         self._reports = asyncio.Queue[Fixes](REPORTS_QUEUED_MAX)
-
-    @property
-    def pid(self) -> int:
-        return self._processes[self.name].pid
 
     async def run(self) -> None:
         controller, reporter, operator = (
@@ -148,6 +153,8 @@ class DemoAircraft:
         """The pilot takes off when the fleet calls, and the operator then engages."""
         while True:
             await asyncio.sleep(STATUS_PERIOD_S)
+            if monotonic_s() > self._expires_s:
+                continue  # Its setpoints go elsewhere, perhaps to a real aircraft.
             control = (self.status or Status()).control
             if control.launch and self.airframe.state.height_m == 0:
                 self._go_straight_to(1.5 * self._scenario.fleet.position_error_m)

@@ -1,5 +1,6 @@
 """The demo in a terminal: a map, and a line for each aircraft."""
 
+from collections.abc import Mapping
 from datetime import datetime, timezone
 
 import numpy as np
@@ -39,8 +40,11 @@ def headline(world: World, examiner: Examiner) -> str:
     return "   ".join(parts)
 
 
-def draw(world: World, examiner: Examiner, left_s: float) -> RenderableType:
-    aircraft = table(["aircraft", "control", "role", "hears", "pid"], map(_row, world.aircraft))
+def draw(
+    world: World, examiner: Examiner, pids: Mapping[str, int], left_s: float
+) -> RenderableType:
+    rows = (_row(each, pids[each.name]) for each in world.aircraft)
+    aircraft = table(["aircraft", "control", "role", "hears", "pid"], rows)
     legend = Text.assemble(
         ("●", "green"),
         " served  ",
@@ -69,7 +73,7 @@ def draw(world: World, examiner: Examiner, left_s: float) -> RenderableType:
     )
 
 
-def _row(aircraft: DemoAircraft) -> list[object]:
+def _row(aircraft: DemoAircraft, pid: int) -> list[object]:
     status = aircraft.status
     if status is None:
         return [aircraft.name, "down", "-", "-", "-"]
@@ -78,7 +82,7 @@ def _row(aircraft: DemoAircraft) -> list[object]:
         status.control.stage,
         status.consensus.role or "joining",
         status.flight.vehicles,
-        aircraft.pid,
+        pid,
     ]
 
 

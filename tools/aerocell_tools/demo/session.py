@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import signal
 import sys
 from collections.abc import Awaitable
 
@@ -17,6 +16,7 @@ from aerocell_tools.demo.screen import draw, headline, newest_status
 from aerocell_tools.demo.world import World
 from aerocell_tools.fleet.local import LocalFleet
 from aerocell_tools.ledger.audit import StateCopy
+from aerocell_tools.stopping import stop_on_signals
 from aerocell_tools.terminal import messages
 
 ROUND_INTERVALS_S = {"interval_s_min": 1.5, "interval_s_max": 3.0}
@@ -32,9 +32,7 @@ class Session:
         self.interrupted = False
 
     async def run(self, seconds: float, *beside: Awaitable[None], headless: bool) -> None:
-        stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        stop = stop_on_signals()
         await race(
             stop.wait(),
             self._fly(seconds, headless),
@@ -124,7 +122,9 @@ class Session:
     async def _draw(self, ends_s: float) -> None:
         with Live(console=messages, auto_refresh=False, redirect_stdout=False) as live:
             while True:
-                live.update(draw(self._world, self._examiner, ends_s - monotonic_s()), refresh=True)
+                pids = {name: process.pid for name, process in self._fleet.processes.items()}
+                screen = draw(self._world, self._examiner, pids, ends_s - monotonic_s())
+                live.update(screen, refresh=True)
                 await asyncio.sleep(REDRAW_S)
 
 

@@ -42,9 +42,9 @@ class World:
     def positions_m(self) -> Floats:
         return np.array([each.airframe.state.position_m for each in self.aircraft])
 
-    async def run(self) -> None:
+    async def run(self, until_s: float = math.inf) -> None:
         last_s = monotonic_s()
-        while True:
+        while self.now_s < until_s:
             await asyncio.sleep(last_s + TICK_S - monotonic_s())
             elapsed_s, last_s = monotonic_s() - last_s, monotonic_s()
             self._advance(min(elapsed_s, TICK_S_MAX) * self.speed)
