@@ -145,7 +145,15 @@ class Operator:
         statuses = [each for each in answers.values() if isinstance(each, Status)]
         newest = max((status.flight for status in statuses), key=lambda each: each.roster_number)
         airborne = {status.name for status in statuses if status.control.airborne}
-        check_roster(newest.roster, names, known=answers, airborne=airborne, landed=landed)
+        up_to_date = [each.name for each in statuses if each.flight.roster == newest.roster]
+        check_roster(
+            newest.roster,
+            names,
+            known=answers,
+            up_to_date=up_to_date,
+            airborne=airborne,
+            landed=landed,
+        )
         number = newest.roster_number + 1
         await self._give(address, Order(roster=Order.Roster(number=number, names=names)))
 

@@ -10,9 +10,11 @@ def check_roster(
     after: Collection[str],
     *,
     known: Collection[str],
+    up_to_date: Collection[str],
     airborne: set[str],
     landed: Collection[str],
 ) -> None:
+    """`up_to_date` are the aircraft that answer, and have the roster `before`."""
     added, dropped = set(after) - set(before), set(before) - set(after)
     if unknown := sorted(added.difference(known)):
         fix = f"start its daemon first, or name any of {', '.join(sorted({*known, *before}))}"
@@ -25,3 +27,7 @@ def check_roster(
     if airborne and len(added) > 1:
         # The old and the new majority might share no aircraft, and grant the same airspace.
         raise UserError("aircraft are in the air", "add one name at a time")
+    if added and 2 * len(unsure := set(before).difference(up_to_date, dropped)) >= len(before) > 0:
+        # They might be flying out of reach, and be a majority of an older roster.
+        cause = f"{', '.join(sorted(unsure))} may not have the present roster"
+        raise UserError(cause, "wait until `aerocell fleet status` shows most of the fleet with it")
