@@ -1,5 +1,6 @@
 """The whole path, through the command that a newcomer runs."""
 
+import asyncio
 import json
 import signal
 import subprocess
@@ -10,7 +11,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from aerocell.daemon.config import load_config
 from aerocell.errors import UserError
+from aerocell.trust.credentials import Credentials
+from aerocell.trust.identity import Role
+from aerocell.wire.operator_pb2 import Status
+from aerocell_tools.fleet.orders import Operator
 from aerocell_tools.ledger.audit import StateCopy
 from tests.daemons import until
 
@@ -26,11 +32,18 @@ def demo(*options):
                 process.kill()
 
 
-def rounds_in(folder):
+def status_of(folder):
+    """Empty until that daemon answers."""
     try:
-        return max(record.block.round for record in StateCopy(folder, None).records())
-    except UserError:
-        return 0
+        operator = Operator(Credentials.load(folder.parent, Role.OPERATOR))
+        return asyncio.run(operator.status(load_config(folder / "aerocell.toml").listen))
+    except (UserError, OSError):
+        return Status()
+
+
+def setpoints_if_engaged(folder):
+    control = status_of(folder).control
+    return control.setpoints if control.stage == "engaged" else 0
 
 
 def peak_mb(process):
@@ -38,38 +51,48 @@ def peak_mb(process):
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
+@pytest.mark.timeout(480)
 def test_five_daemons_learn_over_san_francisco_and_outlive_two(shared, aerocell, tmp_path):
     traces = ("--traces", shared / "data/sf-cabs.tar.xz", "--start", "2008-05-29T15:00Z")
-    with demo("--nodes", 5, "--seconds", 90, *traces, "--state", tmp_path) as process:
-        until(lambda: rounds_in(tmp_path / "uav-1") >= 15, timeout_s=150)
+    with demo("--nodes", 5, "--seconds", 300, *traces, "--state", tmp_path) as process:
+        until(lambda: status_of(tmp_path / "uav-1").learning.round >= 25, timeout_s=240)
         daemons = process.children()
         assert len(daemons) == 5
         if sys.platform == "linux":
             assert max(map(peak_mb, daemons)) < 120
         for daemon in daemons[:2]:
             daemon.kill()
-        at_the_kill = max(rounds_in(folder) for folder in tmp_path.glob("uav-*"))
+
+        def latest_round():
+            return max(status_of(folder).learning.round for folder in tmp_path.glob("uav-*"))
+
+        goal = latest_round() + 5
+        until(lambda: latest_round() > goal, timeout_s=120)
+        process.send_signal(signal.SIGINT)
         result = json.loads(process.communicate()[0])
-    assert result["rounds"] == len(result["leaders"]) >= at_the_kill + 3
+    assert result["rounds"] == len(result["leaders"]) >= goal
     assert len(set(result["leaders"])) >= 3
     assert result["error_m_last"] < result["error_m_first"]
     assert result["separation_min_m"] >= 50
     assert result["inside_area"]
     assert len(result["lost"]) == 2
-    heads = {
-        folder.name: json.loads(aerocell("ledger", "verify", folder, "--json").stdout)["head"]
+    chains = {
+        folder.name: [record.head.hash for record in StateCopy(folder, None).records()]
         for folder in tmp_path.glob("uav-*")
     }
-    [survivor, *others] = heads.keys() - result["lost"]
-    assert all(heads[name] == heads[survivor] for name in others)
-    for name in result["lost"]:
-        aerocell("ledger", "verify", tmp_path / survivor, "--head", heads[name])
+    longest = max(chains.values(), key=len)
+    assert all(chain == longest[: len(chain)] for chain in chains.values())
+    for name, chain in chains.items():
+        assert (len(chain) >= len(longest) - 2) == (name not in result["lost"])
+        aerocell("ledger", "verify", tmp_path / name)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_daemon_outlives_the_demo(tmp_path, how):
     with demo("--nodes", 2, "--seconds", 600, "--state", tmp_path) as process:
-        until(lambda: rounds_in(tmp_path / "uav-1"))
+        # At most two setpoints are ever unread, so by then the aircraft has obeyed some.
+        engaged_at = until(lambda: setpoints_if_engaged(tmp_path / "uav-1"), timeout_s=120)
+        until(lambda: setpoints_if_engaged(tmp_path / "uav-1") > engaged_at + 10, timeout_s=120)
         daemons = process.children()
         process.send_signal(how)
         output = process.communicate()[0]

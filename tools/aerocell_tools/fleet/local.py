@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import sysconfig
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,8 @@ from aerocell_tools.fleet.issuer import Issuer
 CONFIG_FILE = "aerocell.toml"
 LOG_FILE = "aerocelld.log"
 STOP_TIMEOUT_S = 15.0
+PORTS = range(10_000, 32_000)  # Below those that the system hands to clients.
+PORTS_HELD_MAX = 128
 # A plain at sea level, with room for any scenario's heights.
 SIMULATED_SITE = {
     "ground_amsl_m_min": 0,
@@ -33,21 +37,29 @@ SIMULATED_SITE = {
 
 Tables = Mapping[str, Mapping[str, Any]]
 
+_holders = deque[socket.socket]()
+
 
 def aircraft_names(count: int) -> list[str]:
     return [f"uav-{number}" for number in range(1, count + 1)]
 
 
 def free_addresses(count: int) -> list[str]:
-    """Ports below the range that the system hands to clients, so that none takes one meanwhile."""
-    with contextlib.ExitStack() as held:
-        ports: list[int] = []
-        while len(ports) < count:
-            with contextlib.suppress(OSError):
-                port = 10_000 + int.from_bytes(os.urandom(2), "little") % 22_000
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-                ports.append(port)
-    return [f"127.0.0.1:{port}" for port in ports]
+    """Each port is held for its server, so that no other process picks it meanwhile."""
+    return [f"127.0.0.1:{_hold_a_port()}" for _ in range(count)]
+
+
+def _hold_a_port() -> int:
+    """Linux lets a server bind beside a socket that allows reuse and does not listen."""
+    holder = socket.socket()
+    while not holder.getsockname()[1]:
+        with contextlib.suppress(OSError):
+            holder.bind(("127.0.0.1", secrets.choice(PORTS)))
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # After, so that picks clash.
+    _holders.append(holder)
+    if len(_holders) > PORTS_HELD_MAX:
+        _holders.popleft().close()
+    return int(holder.getsockname()[1])
 
 
 class LocalFleet:
@@ -77,7 +89,8 @@ class LocalFleet:
     def configure(self, name: str, **changes: Mapping[str, Any]) -> Path:
         """Enrol the aircraft if it is new, and write its config. One that is no founder joins."""
         self._credentials(self.folder / name, name, Role.AIRCRAFT)
-        self.addresses.setdefault(name, *free_addresses(1))
+        if name not in self.addresses:
+            [self.addresses[name]] = free_addresses(1)
         peers = [(self.addresses | self.advertised)[each] for each in self.founders if each != name]
         founding = name in self.founders
         defaults: Tables = {
