@@ -55,6 +55,7 @@ def bundle(aerocell, tmp_path_factory):
         made = aerocell(
             "bundle", "pi-bookworm", "--machine", machine, "--out", out, "--checkout", ROOT
         )
+        run("sha256sum", "--check", f"{made.stdout.strip()}.sha256", cwd=out)
         run("tar", "-xf", made.stdout.strip(), "-C", out)
         return Path(made.stdout.strip().removesuffix(".tar.gz"))
 

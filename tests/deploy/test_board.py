@@ -76,6 +76,7 @@ def test_from_a_bare_board_to_a_running_daemon(board, aerocell):
     began_s, shared = time.monotonic(), board.shared
     plan = ["--scenario", "sf-downtown", "--aircraft", 1, "--ground-amsl-m", 0]
     aerocell("fleet", "init", shared / "authority", *plan, "--monitor", "127.0.0.1:9600")
+    assert "whole" in board.run(f"{INSTALL} check")
     assert "Trained and predicted" in board.run(f"{INSTALL} install uav-1")
     assert board.unit("ActiveState") == "inactive"
     aerocell("fleet", "add", shared / "authority", shared / "uav-1/request.pem")
@@ -83,6 +84,7 @@ def test_from_a_bare_board_to_a_running_daemon(board, aerocell):
     assert board.unit("ActiveState") == "active"
     until(lambda: status(board)["consensus"]["leader"] == "uav-1")
     assert "FAIL" not in board.run("aerocelld doctor")
+    board.run("journalctl --unit aerocelld --priority warning")
     assert not list(shared.rglob("key.pem"))
     size_mb = int(board.run("du -sB1 /opt/aerocell").split()[0]) / 1e6
     print(f"\nhealthy after {time.monotonic() - began_s:.0f} s; {size_mb:.0f} MB with MAVLink")

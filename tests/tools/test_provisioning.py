@@ -14,6 +14,7 @@ from aerocell.scenario import load_scenario
 from aerocell.scenario.loader import SHIPPED_FOLDER
 from aerocell.trust.keys import request_certificate
 from aerocell_tools.commands import fleet as command
+from aerocell_tools.demo.rehearsal import Rehearsal
 from aerocell_tools.fleet.install_bundle import build_bundle
 from aerocell_tools.fleet.issuer import Issuer
 
@@ -126,6 +127,14 @@ def test_a_bad_edit_of_the_plan_certifies_nothing(tmp_path, old, new, words):
     extend_plan(tmp_path, old, new)
     with pytest.raises(UserError, match=words):
         enrol(tmp_path, "uav-1")
+    assert Issuer(tmp_path / "authority").issued() == []
+
+
+@pytest.mark.parametrize("options", ["", PLAN, f"--scenario sf-relief --ground-amsl-m 0 {SITE}"])
+def test_only_a_simulated_fleet_can_be_rehearsed(tmp_path, options):
+    fleet(f"init authority {options}")
+    with pytest.raises(UserError, match="--simulated"):
+        Rehearsal(tmp_path / "authority", span_s=60, speed=1)
     assert Issuer(tmp_path / "authority").issued() == []
 
 

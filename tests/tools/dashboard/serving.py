@@ -1,9 +1,11 @@
 """Runs a dashboard as a user would, and reads its plots."""
 
+import json
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 AEROCELL = Path(sys.executable).with_name("aerocell")
@@ -39,6 +41,25 @@ def dashboard(fleet, listen, *options):
     return serving(
         AEROCELL, "dashboard", *fleet.via(), "--listen", listen, "--no-browser", *options
     )
+
+
+def client_of(link):
+    origin, secret = link.split("/#")
+
+    def ask(path, body=None, **changes):
+        headers = {"Origin": origin, "Authorization": f"Bearer {secret}"} | changes
+        with closing(HTTPConnection(origin.removeprefix("http://"), timeout=60)) as connection:
+            connection.request(
+                "GET" if body is None else "POST",
+                path,
+                body and json.dumps(body),
+                {name: value for name, value in headers.items() if value},
+            )
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+
+    return ask
 
 
 def column(page, source, name):

@@ -1,36 +1,13 @@
 """What the dashboard's server lets in."""
 
-import json
-from contextlib import closing
-from http.client import HTTPConnection
-
 import pytest
 
 from aerocell_tools.dashboard.access import is_loopback, is_own_host, is_tile_url
 from aerocell_tools.fleet.local import free_addresses
 from tests.daemons import until
-from tests.tools.dashboard.serving import dashboard
+from tests.tools.dashboard.serving import client_of, dashboard
 
 HOLD = {"kind": "hold", "all": True}
-
-
-def client_of(link):
-    origin, secret = link.split("/#")
-
-    def ask(path, body=None, **changes):
-        headers = {"Origin": origin, "Authorization": f"Bearer {secret}"} | changes
-        with closing(HTTPConnection(origin.removeprefix("http://"), timeout=60)) as connection:
-            connection.request(
-                "GET" if body is None else "POST",
-                path,
-                body and json.dumps(body),
-                {name: value for name, value in headers.items() if value},
-            )
-            response = connection.getresponse()
-            response.text = response.read().decode()
-            return response
-
-    return ask
 
 
 def test_only_its_own_page_with_the_secret_commands_aircraft(fleet, aerocell):

@@ -31,8 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 async def _fly(rehearsal: Rehearsal) -> None:
-    await race(stop_on_signals().wait(), rehearsal.run(), _tell_who_flies(rehearsal))
-    if not any(each.setpoints for each in rehearsal.world.aircraft):
+    stop = stop_on_signals()
+    await race(stop.wait(), rehearsal.run(), _tell_who_flies(rehearsal))
+    if not stop.is_set() and not any(each.setpoints for each in rehearsal.world.aircraft):
         fix = "see `aerocell fleet status`; most of the plan's daemons must run, and be in reach"
         raise UserError("no aircraft flew", fix)
 
