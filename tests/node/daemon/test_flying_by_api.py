@@ -231,13 +231,15 @@ def test_a_policy_that_hangs_is_warned_of_and_does_not_keep_the_daemon_from_stop
 def test_a_failing_planner_and_a_silent_fleet_are_warned_of_and_move_nothing(tmp_path):
     async def story(stack):
         await stack.take_over()
-        while len(warnings := (await asyncio.to_thread(fleet.control)).warnings) < 2:
+        wanted = ["most of the fleet is not heard", "the planner is failing"]
+        while [each.split(";")[0] for each in await warnings()] != wanted:
             target = (await stack.until(Setpoint.ACTION_GO)).target
             assert (target.latitude_deg, target.altitude_amsl_m) == pytest.approx(
                 astuple(fleet.above_pad(30))[::2], abs=1e-6
             )
-        assert "most of the fleet is not heard" in warnings[0]
-        assert "the planner is failing" in warnings[1]
+
+    async def warnings():
+        return (await asyncio.to_thread(fleet.control)).warnings
 
     with Airfield(tmp_path, aircraft=3) as fleet:
         fleet.aim("nowhere", 0)
