@@ -173,7 +173,8 @@ def _check_return_height(site: Site, return_amsl_m: float) -> Iterator[Finding]:
     text = f"{return_amsl_m:.0f} m AMSL, with cruise at {site.cruise_amsl_m:.0f} m"
     if site.scenario.fleet.size > 1:
         fix = "give each aircraft its own, above cruise: such a return ignores zones and separation"
-        yield judge(return_amsl_m > site.cruise_amsl_m + 1, "return height", text, fix, Level.WARN)
+        is_clear = return_amsl_m > site.cruise_amsl_m + site.scenario.fleet.position_error_m
+        yield judge(is_clear, "return height", text, fix)
     if site.terrain and return_amsl_m > site.terrain.lowest_amsl_m + site.terrain.ceiling_m + 1:
         fix = "it breaks `site.ceiling_m`; lower it, and the cruise height with it"
         yield Finding(Level.WARN, "return height", text, fix)

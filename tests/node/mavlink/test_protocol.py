@@ -212,10 +212,10 @@ def test_an_unsafe_parameter_fails_by_name(inspect, autopilot, name, value):
     assert [subject for subject, level in found.items() if level is Level.FAIL] == [name]
 
 
-def test_a_return_at_cruise_height_and_a_loose_speed_limit_are_warned_of(inspect):
+def test_a_return_at_cruise_height_fails_and_a_loose_speed_limit_is_warned_of(inspect):
     values = SOUND["PX4"] | {"RTL_RETURN_ALT": 20, "MPC_XY_VEL_MAX": 20}
     assert faults(inspect(PX4, values)) == {
-        "return height": Level.WARN,
+        "return height": Level.FAIL,
         "MPC_XY_VEL_MAX": Level.WARN,
     }
 
