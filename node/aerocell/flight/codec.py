@@ -16,7 +16,7 @@ from aerocell.flight.beacon import Beacon, Phase
 from aerocell.guard.guard import POSITION_MAX_M
 from aerocell.wire import beacon_pb2 as wire
 
-BEACON_BYTES_MAX = 1 << 17
+BEACON_BYTES_MAX = 64 << 10
 NAME_LENGTH_MAX = 64
 MEMORY_FORMAT = 1
 
