@@ -25,8 +25,13 @@ class Distances:
 @pytest.mark.parametrize(("best_at_six", "kept"), [(1, 0.8), (0.25, 0.4), (0.15, 0.2), (-0.1, 0)])
 def test_a_gain_at_one_horizon_does_not_pay_for_a_loss_at_another(best_at_six, kept):
     trained = START.with_weights(START.weights + 1)
-    bundle, _ = no_worse(START, [trained], 0.8, Distances({1: 1, 6: best_at_six}))
+    bundle = no_worse(START, trained, trained, 0.8, Distances({1: 1, 6: best_at_six}))
     np.testing.assert_allclose(bundle.weights - START.weights, kept, atol=1e-6)
+
+
+def test_a_gain_that_needs_sight_of_the_validation_periods_is_not_kept():
+    halfway, last = (START.with_weights(START.weights + each) for each in (-1, 1))
+    assert no_worse(START, halfway, last, 0.8, Distances({1: 1})) is START
 
 
 def test_a_ruinous_rate_gives_the_first_weights_back():
@@ -37,12 +42,15 @@ def test_a_ruinous_rate_gives_the_first_weights_back():
 
 
 @pytest.mark.long
-def test_five_days_of_training_do_not_spoil_milans_weekend(shared):
-    history = read_load(shared / "data/load/milan.csv.gz").history
-    trained = train_further(START, history.before(120), Budget()).bundle
+@pytest.mark.parametrize(("city", "hours"), [("nanjing", 96), ("milan", 48)])
+def test_training_helps_the_next_hour_and_spoils_no_later_one(shared, city, hours):
+    history = read_load(shared / f"data/load/{city}.csv.gz").history
+    first = len(history) - hours
+    trained = train_further(START, history.before(first), Budget()).bundle
     for ahead in (1, 6, 24):
         before, after = (
-            np.abs(backtest(Forecaster(each), history, 120, ahead).load - history.by_cell[120:])
+            np.abs(backtest(Forecaster(each), history, first, ahead).load - history.by_cell[first:])
             for each in (START, trained)
         )
-        assert after.mean() < 1.01 * before.mean()
+        print(city, ahead, *(x.mean() / history.by_cell[first:].mean() for x in (before, after)))
+        assert after.mean() < before.mean() * (1 if ahead == 1 else 1.01)

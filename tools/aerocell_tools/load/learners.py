@@ -14,9 +14,10 @@ from aerocell_export.load import LOCAL_CELLS_MAX
 from aerocell_export.pretrain import PARTS, WHOLE
 from aerocell_tools.load import baselines
 from aerocell_tools.load.backtest import backtest, naive
+from aerocell_tools.load.published import train_published
 from aerocell_tools.load.read import CityLoad
 from aerocell_tools.load.train import task_of
-from aerocell_tools.load.training import STEPS, Budget, train_published
+from aerocell_tools.load.training import STEPS, Budget
 from aerocell_tools.terminal import messages, progress
 
 

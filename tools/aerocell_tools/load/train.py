@@ -24,8 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # It brings in SciPy, which would slow the start of every `model` command.
-    from aerocell_tools.load.training import RATE, STEPS, Budget, train_further, train_published
+    # These bring in SciPy, which would slow the start of every `model` command.
+    from aerocell_tools.load.published import train_published
+    from aerocell_tools.load.training import RATE, STEPS, Budget, train_further
 
     start = load_bundle(arguments.model or STARTER)
     city = read_from_arguments(

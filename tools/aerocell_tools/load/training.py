@@ -1,7 +1,6 @@
-"""Trains either load model on a history."""
+"""Trains a load model further, on a history."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,23 +13,21 @@ from aerocell.predictor.bundle import Bundle
 from aerocell.predictor.manifest import Load
 from aerocell.trainer.descent import learning_rates
 from aerocell_export.fit import Recipe, fit
-from aerocell_export.load import export_load, local_cells
-from aerocell_export.pretrain import Pretraining, with_named
-from aerocell_tools.load.validation import Validation, mean_load
+from aerocell_tools.load.validation import Validation
 from aerocell_tools.load.variations import generated_examples, varied_examples
-from aerocell_tools.terminal import messages, progress
+from aerocell_tools.terminal import progress
 
 VALIDATION_SHARE = 0.15
 ORIGINS_MAX, EXAMPLES_MAX = 400, 300_000
-PATCH_EXAMPLES_MAX, CODE_EXAMPLES_MAX = 16_000, 120_000
+PATCH_EXAMPLES_MAX = 16_000
 # How many histories of each kind, and their share of each batch.
 VARIED, VARIED_SHARE, GENERATED, GENERATED_SHARE = 50, 0.45, 50, 0.3
 STEPS, RATE, DECAY = 4000, 1e-3, 0.05
 # How much of training's change is kept. Holding back costs little on usual days, and helps on the
 # others. A history that does not show each day of the week twice has proved less, and gets less.
 CHANGE_KEPT, FULL_DAYS = 0.75, 14
-RETREATS = (1, 0.5, 0.25)  # Of that, until validation is no worse at any horizon.
-AUTOENCODER_STEPS = 400
+HALVINGS_MAX = 3
+HALFWAY_FACTOR = 1.05  # Halfway, a model lacks the latest days, and may be this much worse.
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Trained:
     bundle: Bundle
     examples: int
     steps: int
-    # By periods ahead: absolute error over load, on periods that had not been trained on.
+    # By periods ahead: absolute error over load on the latest periods, before and after.
     errors_first: dict[int, float]
     errors: dict[int, float]
 
@@ -58,10 +55,10 @@ class Trained:
 def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
     """Half the steps leave out the latest periods, which score them. The rest take those in."""
     task, rng = bundle.manifest.load, np.random.default_rng(budget.seed)
-    early, late = _split(history)
+    early, late = split_periods(history)
     count = PATCH_EXAMPLES_MAX if task.is_local else EXAMPLES_MAX
     real, checked = (
-        _examples(task, history, each, count * len(each) // len(history), budget, rng)
+        sampled_examples(task, history, each, count * len(each) // len(history), budget, rng)
         for each in (early, late)
     )
     known = history.before(int(late[0]))
@@ -79,28 +76,31 @@ def train_further(bundle: Bundle, history: History, budget: Budget) -> Trained:
         stages.append(descend(stages[-1], mixed, replace(budget, steps=part), pool))
     validation = Validation(task, history, late, budget.seed, budget.provider)
     days = (len(early) + len(late)) / history.periods_per_day
-    kept, errors = no_worse(bundle, stages[1:], CHANGE_KEPT * min(1, days / FULL_DAYS), validation)
-    return Trained(kept, len(real) + len(checked), steps, validation.errors(bundle), errors)
+    _, halfway, last = stages
+    kept = no_worse(bundle, halfway, last, CHANGE_KEPT * min(1, days / FULL_DAYS) ** 2, validation)
+    errors = map(validation.errors, (bundle, kept))
+    return Trained(kept, len(real) + len(checked), steps, *errors)
 
 
 def no_worse(
-    start: Bundle, stages: list[Bundle], share: float, validation: Validation
-) -> tuple[Bundle, dict[int, float]]:
-    """As much of `share` of the last stage's change as leaves no stage worse at any horizon.
+    start: Bundle, halfway: Bundle, last: Bundle, share: float, validation: Validation
+) -> Bundle:
+    """As much of `share` of the change to `last` as makes validation worse at no horizon.
 
-    The errors are those of the first stage, which has not seen the validation periods.
+    `last` has seen the validation periods, so `halfway`, which has not, must come close too.
     """
     first = validation.errors(start)
-    for retreat in RETREATS:
-        part = np.float32(share * retreat)
-        blends = [
-            start.with_weights(start.weights + part * (each.weights - start.weights))
-            for each in stages
-        ]
-        errors = list(map(validation.errors, blends))
-        if all(each[ahead] <= first[ahead] for each in errors for ahead in first):
-            return blends[-1], errors[0]
-    return start, first
+
+    def blend(end: Bundle, part: float) -> Bundle:
+        return start.with_weights(start.weights + np.float32(part) * (end.weights - start.weights))
+
+    def within(bundle: Bundle, factor: float) -> bool:
+        return all(error <= factor * first[at] for at, error in validation.errors(bundle).items())
+
+    for part in (share / 2**halvings for halvings in range(HALVINGS_MAX + 1)):
+        if within(kept := blend(last, part), 1) and within(blend(halfway, part), HALFWAY_FACTOR):
+            return kept
+    return start
 
 
 def descend(
@@ -123,56 +123,7 @@ def descend(
     return bundle.with_weights(done.state.weights)
 
 
-def train_published(
-    task: Load, history: History, budget: Budget, parts: list[str]
-) -> Iterator[Trained]:
-    """One model for each of `parts`. They share their autoencoders."""
-    rng, (early, late) = np.random.default_rng(budget.seed), _split(history)
-    errors: list[float] = []
-
-    def on_stage(name: str, first: float, best: float) -> None:
-        errors[:] = first, best
-        messages.print(f"{name}: from {first:.4g} to {best:.4g}")
-
-    cells = local_cells(task)
-    stages = Pretraining(cells, budget.seed, budget.provider, on_stage)
-    patches = _examples(
-        task, history, early, max(PATCH_EXAMPLES_MAX, 12 * cells), budget, rng
-    ).columns
-    stages.train_autoencoders(patches, budget.scaled(AUTOENCODER_STEPS))
-    encode = stages.encoder(patches)
-
-    def coded(periods: Ints) -> LoadExamples:
-        """A few periods at a time, as patches take five times their codes' room."""
-        cells_max = budget.scaled(CODE_EXAMPLES_MAX) // min(len(history), ORIGINS_MAX) + 1
-        chosen = rng.permutation(periods)[: ORIGINS_MAX * len(periods) // len(history) + 1]
-        made = (
-            make_examples(task, history, each, origins_max=len(each), cells_max=cells_max, rng=rng)
-            for each in np.array_split(chosen, 10)
-        )
-        return _required(
-            LoadExamples.join(
-                LoadExamples(
-                    {
-                        "codes": encode(x.columns),
-                        "share": x.columns["share"],
-                        "weight": x.columns["weight"],
-                    }
-                )
-                for x in made
-                if len(x)
-            )
-        )
-
-    training, validation, steps = coded(early), coded(late), budget.steps
-    untrained, load = export_load(task, name="paper", seed=budget.seed), mean_load(validation)
-    for part in parts:
-        weights = stages.train_lstm(part, training.columns, validation.columns, steps)
-        bundle = with_named(untrained, {**stages.weights, **weights})
-        yield Trained(bundle, len(training), steps, {1: errors[0] / load}, {1: errors[1] / load})
-
-
-def _split(history: History) -> tuple[Ints, Ints]:
+def split_periods(history: History) -> tuple[Ints, Ints]:
     """Between the periods that hold any load."""
     periods = np.flatnonzero((history.by_cell > 0).any(1))
     if len(periods) < max(history.periods_per_day, 12):
@@ -184,7 +135,7 @@ def _split(history: History) -> tuple[Ints, Ints]:
     return periods[:first_late], periods[first_late:]
 
 
-def _examples(
+def sampled_examples(
     task: Load,
     history: History,
     periods: Ints,
@@ -194,12 +145,12 @@ def _examples(
 ) -> LoadExamples:
     origins = min(len(periods), budget.scaled(ORIGINS_MAX))
     cells_max = budget.scaled(count) // (origins * (1 if task.is_local else 3)) + 1
-    return _required(
+    return required(
         make_examples(task, history, periods, origins_max=origins, cells_max=cells_max, rng=rng)
     )
 
 
-def _required(examples: LoadExamples) -> LoadExamples:
+def required(examples: LoadExamples) -> LoadExamples:
     if not len(examples):
         raise UserError("no cell has load after earlier load of its own", "give a longer history")
     return examples
