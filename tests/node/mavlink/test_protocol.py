@@ -209,7 +209,8 @@ def test_no_parameter_passes_unread(inspect, autopilot):
 )
 def test_an_unsafe_parameter_fails_by_name(inspect, autopilot, name, value):
     found = faults(inspect(autopilot, SOUND[autopilot.name] | {name: value}))
-    assert [subject for subject, level in found.items() if level is Level.FAIL] == [name]
+    also = ["return height"] if name == "RTL_ALT" else []  # Under the clearance is under cruise.
+    assert [subject for subject, level in found.items() if level is Level.FAIL] == [name, *also]
 
 
 def test_a_return_at_cruise_height_fails_and_a_loose_speed_limit_is_warned_of(inspect):
