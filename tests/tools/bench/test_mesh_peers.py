@@ -22,13 +22,14 @@ def test_both_sides_of_a_round_start_alike_and_learn_alike():
     from aerocell_tools.bench.round import measure
 
     before = psutil.Process().children()
-    results = {x.measure: x for x in measure(3, {"": Plan(10, 1, 3), "-idle": Plan(0, 1, 3)})}
+    # A majority of two is both, so no round can leave a slow aircraft behind.
+    results = {x.measure: x for x in measure(2, {"": Plan(10, 1, 3), "-idle": Plan(0, 1, 3)})}
     first, last = results["round-error-first"], results["round-error-last"]
     assert first.ours == pytest.approx(first.theirs, rel=0.001)
     assert last.ours == pytest.approx(last.theirs, rel=0.1)
     assert last.ours < 0.7 * first.ours
-    # Flower sends 125,314 floats to each of three clients, and back.
-    assert results["round-bytes"].theirs == pytest.approx(125_314 * 4 * 6 / 1e6, rel=0.25)
+    # Flower sends 125,314 floats to each of two clients, and back.
+    assert results["round-bytes"].theirs == pytest.approx(125_314 * 4 * 4 / 1e6, rel=0.25)
     assert psutil.Process().children() == before
 
 

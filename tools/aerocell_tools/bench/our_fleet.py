@@ -56,7 +56,12 @@ class OurFleet(LocalFleet):
         return [(signer.name, block) for _, signer, block in opened]
 
     async def form(self) -> None:
-        await self.launch(*self.founders)
+        # No fleet forms while a founder is frozen, so each has its traffic before the first round.
+        first, *others = self.founders
+        await self.launch(first)
+        self.processes[first].send_signal(signal.SIGSTOP)
+        await self.launch(*others)
+        self.processes[first].send_signal(signal.SIGCONT)
         for name in self.founders:
             async for _ in polls(self, f"the ledger of {name}"):
                 if any((self.folder / name / FOLDER).glob("*")):  # The ledger is opened first.

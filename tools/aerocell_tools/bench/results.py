@@ -1,16 +1,9 @@
 """What a benchmark reports, and fair ways to take the figures."""
 
-import contextlib
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import psutil
-
-from aerocell.errors import UserError
 
 TURNS = 30
 TURN_S = 0.05
@@ -42,18 +35,3 @@ def interleaved_ms(contenders: Sequence[Callable[[], object]], turns: int = TURN
                 before_s, now_s = now_s, time.process_time()
                 taken_s.append(now_s - before_s)
     return [round(statistics.median(each) * 1000, 3) for each in times_s]
-
-
-def peak_resident_mb(module: str, *arguments: str) -> float:
-    """Of a fresh Python process that runs `module`, interpreter and libraries included."""
-    peak_bytes = 0
-    with psutil.Popen(
-        [sys.executable, "-m", module, *arguments], stdout=subprocess.DEVNULL
-    ) as child:
-        while child.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                peak_bytes = max(peak_bytes, child.memory_info().rss)
-            time.sleep(0.005)
-    if child.returncode:
-        raise UserError(f"{module} ended with status {child.returncode}", "see its message above")
-    return round(peak_bytes / 1e6, 1)

@@ -1,5 +1,6 @@
 """Time and memory of a training step: model, weights, batch and optimiser are the same."""
 
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,8 @@ from aerocell_export import losses
 from aerocell_export.from_torch import import_torch
 from aerocell_export.trajectory import Design, export, sample_columns
 from aerocell_tools.bench import our_step, torch_seq2seq
-from aerocell_tools.bench.results import Result, interleaved_ms, peak_resident_mb
+from aerocell_tools.bench.cost import cost_of_program
+from aerocell_tools.bench.results import Result, interleaved_ms
 from aerocell_tools.bench.twins import BATCH_ROWS, PEER, make_twins
 
 MEMORY_STEPS = 100
@@ -47,6 +49,9 @@ def _memory(bundle: Bundle, batch: Columns) -> Result:
         np.savez(batch_file, **batch)  # type: ignore[arg-type]
         bundle_file.write_bytes(bundle.to_bytes())
         work = (str(batch_file), str(MEMORY_STEPS))
-        ours_mb = peak_resident_mb(our_step.__name__, *work, str(bundle_file))
-        theirs_mb = peak_resident_mb(torch_seq2seq.__name__, *work)
+        programs = ((our_step.__name__, *work, str(bundle_file)), (torch_seq2seq.__name__, *work))
+        ours_mb, theirs_mb = (
+            round(cost_of_program([sys.executable, "-m", *each], Path(folder)).peak_mb, 1)
+            for each in programs
+        )
     return Result("train-memory", PEER, ours_mb, theirs_mb, "MB")

@@ -15,12 +15,12 @@ from aerocell.rpc.operator import CALL_TIMEOUT_S, explained
 from aerocell.rpc.transport import Dialler, chunks
 from aerocell.trust.identity import Role
 from aerocell.wire.load_pb2 import ForecastRequest, LoadReport, PeriodLoad
-from aerocell.wire.operator_pb2 import BundlePart, CommandRequest
+from aerocell.wire.operator_pb2 import BundlePart, CommandAnswer, CommandRequest
 from aerocell.wire.payload_pb2 import PayloadReport
 from aerocell.wire.reports_pb2 import Receipt, Report, ReportBatch
 from aerocell.wire.trust_pb2 import Order
 from aerocell_tools.bench.children import RERUN, polls
-from aerocell_tools.bench.survey.cost import Cost, Watch
+from aerocell_tools.bench.cost import Cost, Watch
 from aerocell_tools.bench.survey.inputs import FRAME, NOW_S, SIDE_M, VEHICLES
 from aerocell_tools.bench.survey.live import FIRST, Live
 from aerocell_tools.bench.survey.rig import Case, Floor, Rig
@@ -47,6 +47,10 @@ def call(method: str, size: str, role: Role, requests: Requests, *, fleet: bool 
             path, target = f"/Bare/{'Stream' if streams else 'One'}", live.bare_server
         began_s = time.monotonic()
         cost, replies = asyncio.run(_send(live, role, target, path, data, streams=streams))
+        if path.endswith("/Command") and not all(
+            CommandAnswer.FromString(x).obeyed for x in replies
+        ):
+            raise UserError("the aircraft refused a command", RERUN)
         if bare or not method.startswith("Reports."):
             return cost
         rate = _accepted(replies) / len(replies) / cost.time_s

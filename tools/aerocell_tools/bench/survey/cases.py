@@ -3,9 +3,9 @@
 from aerocell.trust.identity import Role
 from aerocell.wire.operator_pb2 import CheckRequest, StatusRequest
 from aerocell.wire.view_pb2 import ViewRequest
+from aerocell_tools.bench.cost import Cost
 from aerocell_tools.bench.survey import calls, floors, services
 from aerocell_tools.bench.survey.calls import call
-from aerocell_tools.bench.survey.cost import Cost
 from aerocell_tools.bench.survey.floors import (
     CLIENT,
     KEYS,

@@ -81,10 +81,19 @@ class Live(Daemons):
         return folder
 
     def engage(self) -> None:
-        if self.until("an answer", lambda _: True).control.stage == "shadow":
+        """On a busy machine the stack's telemetry may lapse, and the aircraft then latches."""
+
+        async def take_over() -> None:
             operator = Operator(self.operator)
-            asyncio.run(operator.command(self.address, CommandRequest.KIND_ENGAGE, [FIRST]))
-            self.until("it to engage", lambda status: status.control.stage == "engaged")
+            async for _ in polls(self, "it to engage"):
+                if (stage := (await operator.status(self.address)).control.stage) == "engaged":
+                    return
+                kind = (
+                    CommandRequest.KIND_ENGAGE if stage == "shadow" else CommandRequest.KIND_RESUME
+                )
+                await operator.command(self.address, kind, [FIRST])
+
+        asyncio.run(take_over())
 
     def lose_majority(self) -> list[str]:
         """The addresses of the third that is left."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from aerocell.trust.identity import Role
-from aerocell_tools.bench.survey.cost import Cost, cost_of_program
+from aerocell_tools.bench.cost import Cost, cost_of_program
 from aerocell_tools.bench.survey.inputs import Inputs
 from aerocell_tools.bench.survey.live import FIRST, Live
 from aerocell_tools.fleet.local import CONFIG_FILE, daemon_path

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from aerocell.errors import UserError
-from aerocell_tools.bench.survey.cost import Cost
+from aerocell_tools.bench.cost import Cost
 from aerocell_tools.bench.survey.inputs import Inputs
 from aerocell_tools.bench.survey.rig import Case, Rig, Work
 

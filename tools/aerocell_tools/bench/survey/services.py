@@ -11,9 +11,9 @@ from aerocell.mesh.settings import LearningSettings
 from aerocell.wire.ledger_pb2 import Answer, Block
 from aerocell_tools.bench import our_step
 from aerocell_tools.bench.children import PATIENCE_S, TETHER, polls
+from aerocell_tools.bench.cost import Cost, Watch
 from aerocell_tools.bench.our_fleet import running_fleet
 from aerocell_tools.bench.survey.chain import AIRCRAFT
-from aerocell_tools.bench.survey.cost import Cost, Watch
 from aerocell_tools.bench.survey.inputs import BLOCKS
 from aerocell_tools.bench.survey.live import FIRST, NO_ROUNDS, Daemons
 from aerocell_tools.bench.survey.rig import FLEET, Case, Floor, Rig

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from aerocell.errors import UserError
-from aerocell_tools.bench.survey import stopwatch
+from aerocell_tools.bench import stopwatch
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def cost_of_program(command: Sequence[str], folder: Path) -> Cost:
     )
     if ended.returncode:
         last_words = " ".join(ended.stderr.strip().splitlines()[-2:])
-        raise UserError(f"it failed: {last_words}", "put that right, and run this row again")
+        raise UserError(f"it failed: {last_words}", "put that right, and run the benchmark again")
     time_s, cpu_s, peak_kib = map(float, ended.stdout.split())
     return Cost(time_s, cpu_s, peak_kib * 1024 / 1e6)
 
