@@ -13,7 +13,7 @@ from aerocell_tools.bench.survey.floors import (
     MODELS,
     NODE,
     PYTHON,
-    SIGNATURES,
+    all_signatures,
     duckdb_read,
     imports,
     told,
@@ -56,6 +56,7 @@ def _fetch(rig: Rig) -> Cost:
 
 FIXES, CELLS, BLOCKS, DAEMONS = "100k fixes", "144 cells", "2,000 blocks", "3 daemons"
 CSV, GRID = "{traces:csv}", "{load:grid}"
+FULL, MONTH = "{ledger:full}", "{ledger:month}"
 READ_CSV, READ_GRID = duckdb_read(CSV, "onnxruntime"), duckdb_read(GRID, "onnxruntime")
 AREA, SPLIT = "--area 41.88,-87.63,4800", "2026-03-17T17:00Z"
 
@@ -156,11 +157,11 @@ LEARNING = [
     ),
 ]
 LEDGER = [
-    command("ledger verify", BLOCKS, "{ledger}", SIGNATURES),
-    command("ledger show", BLOCKS, "{ledger}", LEADERS),
-    command("ledger export", BLOCKS, "{ledger}", SIGNATURES),
+    command("ledger verify", BLOCKS, FULL, all_signatures(FULL)),
+    command("ledger show", BLOCKS, FULL, LEADERS),
+    command("ledger export", "432 blocks", MONTH, all_signatures(MONTH)),
     Case("aerocelld run", BLOCKS, services.start_up, LEADERS),
-    Case("catch-up", BLOCKS, services.catch_up, SIGNATURES),
+    Case("catch-up", "432 blocks", services.catch_up, all_signatures(MONTH)),
 ]
 ONE_DAEMON = [
     call("Reports.Send", "500 vehicles", Role.REPORTER, calls.single_reports),

@@ -72,10 +72,13 @@ def steps(count: str, model: str = "starter") -> Floor:
     return Floor("the steps alone", script)
 
 
+def all_signatures(field: str) -> Floor:
+    return Floor("all signatures", f"python -m {signatures.__name__} {field} all")
+
+
 PYTHON = imports("argparse")
 MODELS = imports("onnxruntime")
 CLIENT = imports("grpc", "cryptography.x509")
 KEYS = imports("cryptography.x509")
 NODE = imports("onnxruntime", "grpc", "cryptography.x509")
-SIGNATURES = Floor("all signatures", f"python -m {signatures.__name__} {{ledger}} all")
-LEADERS = Floor("leaders' signatures", f"python -m {signatures.__name__} {{ledger}} leaders")
+LEADERS = Floor("leaders' signatures", f"python -m {signatures.__name__} {{ledger:full}} leaders")

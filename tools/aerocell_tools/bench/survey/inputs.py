@@ -31,7 +31,8 @@ FRAME = LocalFrame(41.88, -87.63)  # No shipped model or scenario is of this pla
 NOW_S = iso_time("2026-03-17T18:00Z")  # Traffic and load end here, and daemons take it for now.
 VEHICLES, TRAFFIC_S, LONG_TRAFFIC_S = 500, 12_000, 84_000
 SIDE_M, CELL_M, CELLS, DAYS = 4800, 400, 144, 14
-BLOCKS = BLOCKS_KEPT // 10
+# At 10x: all that an aircraft keeps, and a month of rounds at the slowest default pace.
+BLOCKS = {"full": BLOCKS_KEPT // 10, "month": 432}
 SCENARIO = """format = 1
 fleet = {{ aircraft = 1 }}
 load = {{ source = "feed", cell_m = {cell_m} }}
@@ -102,10 +103,9 @@ class Inputs:
         text = SCENARIO.format(frame=FRAME, cell_m=CELL_M, side_m=self.side * CELL_M)
         return self._made("scenario.toml", lambda path: path.write_text(text))
 
-    @property
-    def ledger(self) -> Path:
+    def ledger(self, length: str) -> Path:
         """An aircraft's state, in its fleet's folder."""
-        made = self._made("ledger", lambda path: write_ledger(path, BLOCKS * self.scale))
+        made = self._made(length, lambda path: write_ledger(path, BLOCKS[length] * self.scale))
         return made / aircraft_names(1)[0]
 
     @property

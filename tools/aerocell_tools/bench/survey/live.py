@@ -24,7 +24,7 @@ from aerocell_tools.fleet.orders import Operator
 
 FIRST = aircraft_names(1)[0]
 NO_ROUNDS = {"interval_s_min": 86_400, "interval_s_max": 86_400}
-STATUS_PERIOD_S = 0.02
+PAUSE_SHARE = 0.03  # Of the wait so far. Each question costs the daemon a TLS handshake.
 
 
 class Daemons(LocalFleet):
@@ -40,12 +40,12 @@ class Daemons(LocalFleet):
 
     def until(self, awaited: str, holds: Callable[[Status], object], name: str = FIRST) -> Status:
         async def wait() -> Status:
-            operator = Operator(self.operator)
+            operator, began_s = Operator(self.operator), time.monotonic()
             async for _ in polls(self, awaited):
                 with contextlib.suppress(UserError):
                     if holds(status := await operator.status(self.addresses[name])):
                         break
-                await asyncio.sleep(STATUS_PERIOD_S)
+                await asyncio.sleep(PAUSE_SHARE * (time.monotonic() - began_s))
             return status
 
         return asyncio.run(wait())

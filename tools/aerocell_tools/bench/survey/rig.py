@@ -85,7 +85,7 @@ FIELDS: dict[str, Callable[[Rig, str], object]] = {
     "scenario": lambda rig, _: rig.inputs.scenario,
     "model": lambda rig, _: rig.inputs.model,
     "batch": lambda rig, model: rig.inputs.batch(model),
-    "ledger": lambda rig, _: rig.inputs.ledger,
+    "ledger": lambda rig, length: rig.inputs.ledger(length),
     "authority": lambda rig, _: rig.inputs.authority,
     "flight-log": _flight_log,
     "to-solo": lambda rig, _: ["--keys", rig.solo.keys(Role.REPORTER), "--to", rig.solo.address],
@@ -109,6 +109,6 @@ class Floor:
 @dataclass(frozen=True)
 class Case:
     name: str  # A command or a call, then any variant after a colon.
-    size: str  # The usual one. Empty for work that has no size, and so runs once.
+    size: str  # The usual one. Empty for work that has no size, and so runs only at 1x.
     work: Work
     floor: Floor

@@ -48,10 +48,10 @@ def measure(
             for group in groups:
                 floors: dict[Work, Cost] = {}  # Rows with the same floor share one measurement.
                 with Rig(inputs) as rig:
-                    for case in (each for each in group if each.size or scale == scales[0]):
+                    for case in (each for each in group if each.size or scale == 1):
                         outcome = _fill(rows[case.name], case, rig, floors)
                         announce(f"{case.name}, at {scale}x: {outcome}")
-    return list(rows.values())
+    return [row for row in rows.values() if row.costs or row.errors]
 
 
 def _fill(row: Row, case: Case, rig: Rig, floors: dict[Work, Cost]) -> str:

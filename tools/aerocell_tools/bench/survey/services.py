@@ -26,7 +26,7 @@ VEHICLES_EACH, TRAFFIC_S = 100, 2700
 
 def start_up(rig: Rig) -> Cost:
     """Until it has checked its ledger, and says so."""
-    with _with_ledger(rig) as daemons:
+    with _with_ledger(rig, "full") as daemons:
         daemons.start(FIRST)
         watch = Watch(daemons.pids)
         daemons.until("its ledger", lambda status: status.learning.head.height)
@@ -35,20 +35,20 @@ def start_up(rig: Rig) -> Cost:
 
 def catch_up(rig: Rig) -> Cost:
     """From the start of an aircraft with no ledger, until it holds all of its peer's."""
-    with _with_ledger(rig) as daemons:
+    with _with_ledger(rig, "month") as daemons:
         daemons.start(FIRST)
         daemons.until("its ledger", lambda status: status.learning.head.height)
         asyncio.run(Operator(daemons.operator).reform([daemons.addresses[FIRST]]))
         daemons.start("absent")
         watch = Watch([daemons.processes["absent"].pid])
-        height = BLOCKS * rig.scale
+        height = BLOCKS["month"] * rig.scale
         daemons.until("it to catch up", lambda x: x.learning.head.height > height, "absent")
         return watch.cost()
 
 
-def _with_ledger(rig: Rig) -> Daemons:
+def _with_ledger(rig: Rig, length: str) -> Daemons:
     folder = rig.new_folder() / "fleet"
-    shutil.copytree(rig.inputs.ledger.parent, folder)
+    shutil.copytree(rig.inputs.ledger(length).parent, folder)
     return Daemons(folder, aircraft_names(AIRCRAFT), {"learning": NO_ROUNDS})
 
 
