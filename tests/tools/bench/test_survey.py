@@ -81,13 +81,12 @@ def test_rows_give_only_options_that_their_commands_have(commands):
 @pytest.mark.parametrize("format", [*formats.TRACES, "parquet", "tar.gz"])
 def test_each_format_holds_the_whole_city(format, tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "VEHICLES", 3)
+    monkeypatch.setattr(inputs, "FEWER_VEHICLES", 3)
     made = inputs.Inputs(tmp_path, scale=1, seed=0)
-    traces = read_traces(made.traces(format))
+    traces, fixes = read_traces(made.traces(format)), made.traffic(inputs.TRAFFIC_S, 3)
     # Porto's points are 15 s apart by definition, so only their places are the city's.
-    assert (traces.rows, len(traces.names)) == (len(made.fixes), 3)
-    assert np.allclose(
-        np.sort(traces.fixes.latitude_deg), np.sort(made.fixes.latitude_deg), 0, 1e-4
-    )
+    assert (traces.rows, len(traces.names)) == (len(fixes), 3)
+    assert np.allclose(np.sort(traces.fixes.latitude_deg), np.sort(fixes.latitude_deg), 0, 1e-4)
 
 
 def test_a_program_is_charged_for_its_own_memory_and_a_failure_spares_the_other_rows():

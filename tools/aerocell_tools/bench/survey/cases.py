@@ -18,6 +18,7 @@ from aerocell_tools.bench.survey.floors import (
     imports,
     told,
 )
+from aerocell_tools.bench.survey.inputs import BULK_FORMATS
 from aerocell_tools.bench.survey.rig import Case, Floor, Rig
 from aerocell_tools.cli import COMMANDS
 
@@ -41,7 +42,9 @@ def _traces(
 ) -> Case:
     field = f"{{traces:{format}}}"
     name, floor = f"traces inspect:{format}", floor or duckdb_read(field, how=how)
-    return command(name, size or FIXES, f"{field} --json", floor)
+    return command(
+        name, size or (FIXES if format in BULK_FORMATS else "40k fixes"), f"{field} --json", floor
+    )
 
 
 def _load(format: str, size: str) -> Case:
@@ -120,9 +123,9 @@ LEARNING = [
     command("model export", "", "default --out new.bundle", imports("onnx", "onnxruntime")),
     command(
         "model train trajectory",
-        f"{FIXES}, 200 steps",
-        f"{CSV} --model starter --steps {{scaled:200}} --out new.bundle",
-        floors.steps("{scaled:200}"),
+        f"{FIXES}, 100 steps",
+        f"{CSV} --model starter --steps {{scaled:100}} --out new.bundle",
+        floors.steps("{scaled:100}"),
     ),
     command(
         "model train load",
@@ -134,26 +137,26 @@ LEARNING = [
     command("model evaluate:load", CELLS, f"{GRID} --model starter-load --no-training", READ_GRID),
     command(
         "model federate",
-        "1 round",
-        f"{{traces:usual-csv}} {AREA} --from {SPLIT} --rounds {{scaled:1}}",
-        floors.steps("{scaled:400}"),
+        "a 5-step round",
+        f"{{traces:usual-csv}} {AREA} --from {SPLIT} --rounds {{scaled:1}} --steps 5",
+        floors.steps("{scaled:135}"),  # Nine aircraft, in each of three ways.
     ),
     command("simulate", "6 minutes", "--minutes {scaled:6}", MODELS),
     command(
         "simulate:report",
-        "2 minutes",
-        "--minutes {scaled:2} --compare static --report report.html",
+        "1 minute",
+        "--minutes {scaled:1} --compare static --report report.html",
         imports("onnxruntime", "matplotlib.figure"),
     ),
     command("stress raft", "5 seeds", "--seeds {scaled:5}", imports("google.protobuf.message")),
     command("stress fleet", "", "--seeds 1", NODE),
-    command("stress traffic", "3 aircraft", "--aircraft {scaled:3} --rounds 1", NODE),
+    command("stress traffic", "2 aircraft", "--aircraft {scaled:2} --rounds 1", NODE),
     command(
         "stress poison",
-        "1 round",
+        "a 5-step round",
         f"{{traces:usual-csv}} {AREA} --at {SPLIT} --rounds {{scaled:1}} --attack scaled"
-        " --average robust",
-        floors.steps("{scaled:360}"),
+        " --average robust --steps 5",
+        floors.steps("{scaled:90}"),  # Nine aircraft, with liars and without.
     ),
 ]
 LEDGER = [

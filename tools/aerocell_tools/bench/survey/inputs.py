@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ from aerocell_tools.options import iso_time
 FRAME = LocalFrame(41.88, -87.63)  # No shipped model or scenario is of this place.
 NOW_S = iso_time("2026-03-17T18:00Z")  # Traffic and load end here, and daemons take it for now.
 VEHICLES, TRAFFIC_S, LONG_TRAFFIC_S = 500, 12_000, 84_000
+BULK_FORMATS = ("csv", "long-csv", "parquet")
+FEWER_VEHICLES = 200  # In the other formats.
 SIDE_M, CELL_M, CELLS, DAYS = 4800, 400, 144, 14
 # At 10x: all that an aircraft keeps, and a month of rounds at the slowest default pace.
 BLOCKS = {"full": BLOCKS_KEPT // 10, "month": 432}
@@ -49,8 +51,9 @@ class Inputs:
     def __init__(self, folder: Path, scale: int, seed: int) -> None:
         self.folder, self.scale, self.seed = folder, scale, seed
         self.side = round(math.sqrt(CELLS * scale))  # Of the load's grid.
+        self.traffic = lru_cache(maxsize=1)(self._traffic)  # Formats in a row share one city.
 
-    def traffic(self, duration_s: float, vehicles: int) -> Fixes:
+    def _traffic(self, duration_s: float, vehicles: int) -> Fixes:
         return generate_city(
             FRAME,
             half_side_m=SIDE_M / 2,
@@ -59,10 +62,6 @@ class Inputs:
             vehicles=vehicles,
             seed=self.seed,
         )
-
-    @cached_property
-    def fixes(self) -> Fixes:
-        return self.traffic(TRAFFIC_S, VEHICLES * self.scale)
 
     @cached_property
     def history(self) -> History:
@@ -78,10 +77,9 @@ class Inputs:
                     str(self.folder / "traces"), "gztar", self.traces("cabspotting")
                 )
                 return
-            if format == "long-csv":
-                fixes = self.traffic(LONG_TRAFFIC_S, VEHICLES * self.scale)
-            else:
-                fixes = self.traffic(TRAFFIC_S, VEHICLES) if format == "usual-csv" else self.fixes
+            vehicles = (VEHICLES if format in BULK_FORMATS else FEWER_VEHICLES) * self.scale
+            duration_s = LONG_TRAFFIC_S if format == "long-csv" else TRAFFIC_S
+            fixes = self.traffic(duration_s, VEHICLES if format == "usual-csv" else vehicles)
             columns = zip(("vehicle", "time_s", "lat", "lon"), vars(fixes).values(), strict=True)
             formats.write(path, format.removeprefix("usual-"), dict(columns))
 
