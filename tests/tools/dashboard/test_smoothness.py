@@ -126,11 +126,16 @@ def recording():
     return [asyncio.run(record_second()) for _ in range(1 + SECONDS)]
 
 
+def at_the_demos_pace(route):
+    route.fulfill(json=route.fetch().json() | {"period_s": REDRAW_VEHICLES_S})
+
+
 @pytest.fixture
-def page(page, recording, fleet):
-    """With the large city on it."""
+def page(recording, fleet, page):
+    """With the large city on it. That is recorded first, before the browser has this thread."""
     seconds = [answers for answers, _ in recording]
     page.add_init_script(PLAYER)
+    page.route("**/api/setup", at_the_demos_pace)
     with dashboard(fleet, *free_addresses(1)) as (_, link):
         page.goto(link)
         page.evaluate("(all) => play((window.seconds = all)[0])", seconds)
@@ -140,7 +145,7 @@ def page(page, recording, fleet):
 
 
 @pytest.mark.long
-def test_frames_a_second_by_the_clock(page):
+def test_frames_a_second_by_the_clock(recording, page):
     def watch(what, *, drags):
         frames_ms, answers = page.evaluate("(all) => watch(...all)", [WATCH_MS, drags])
         gaps_ms, span_s = np.diff(frames_ms), np.ptp(frames_ms) / 1000
