@@ -152,12 +152,13 @@ def image_builder(base, checkout, store):
         run(*buildah, "add", draft, base, "/")
         # So that the build trusts the package index that this machine does.
         run(*buildah, "add", draft, "/etc/ssl/certs/ca-certificates.crt", "/etc/trusted.pem")
+        settings = [f"--env={name}=/etc/trusted.pem" for name in ("PIP_CERT", "SSL_CERT_FILE")]
+        run(*buildah, "config", *settings, draft)  # Not `build --env`, which misses early stages.
         run(*buildah, "commit", "--rm", draft, "base")
 
     @cache
     def build(target):
         options = ["--isolation=chroot", "--pull-never", "--build-arg=BASE=localhost/base"]
-        options += [f"--env={name}=/etc/trusted.pem" for name in ("PIP_CERT", "SSL_CERT_FILE")]
         options += ["--file=deploy/container/Dockerfile", f"--target={target}", f"--tag={target}"]
         run(*buildah, "build", *options, ".", cwd=checkout)
         config = json.loads(run(*buildah, "inspect", "--type=image", target))["OCIv1"]["config"]
