@@ -80,9 +80,7 @@ def test_state_from_a_newer_version_is_refused_untouched(config):
 
 
 def test_a_running_daemon_guards_its_folder_and_answers_status(fleet, config):
-    assert (
-        "check that its daemon runs" in aerocelld("status", "--config", config, fails=True).stderr
-    )
+    assert "start its daemon" in aerocelld("status", "--config", config, fails=True).stderr
     fleet.launch()
     until(lambda: fleet.status("uav-1").learning.round)
     assert "another daemon is using this state folder" in refusal(config)
