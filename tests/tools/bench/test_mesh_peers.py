@@ -23,7 +23,7 @@ def test_both_sides_of_a_round_start_alike_and_learn_alike():
 
     before = psutil.Process().children()
     # A majority of two is both, so no round can leave a slow aircraft behind.
-    results = {x.measure: x for x in measure(2, {"": Plan(10, 1, 3), "-idle": Plan(0, 1, 3)})}
+    results = {x.measure: x for x in measure(2, {"": Plan(10, 1, 5), "-idle": Plan(0, 1, 3)})}
     first, last = results["round-error-first"], results["round-error-last"]
     assert first.ours == pytest.approx(first.theirs, rel=0.001)
     assert last.ours == pytest.approx(last.theirs, rel=0.1)

@@ -25,6 +25,7 @@ from aerocell_tools.cli import COMMANDS
 UNTIMED = {
     "bench": "it is the timer",
     "bundle": "its time is that of downloading a board's packages",
+    "rehearse": "it runs for as long as it is told, against a mesh elsewhere; see `demo`",
     "Peer.Ask": "only aircraft call it; the rows `round` and `catch-up` time its work",
     "Peer.Tell": "only aircraft call it; the rows `round` and `catch-up` time its work",
 }
