@@ -239,7 +239,7 @@ def test_replay_streams_a_file_into_the_fleet(aerocell, tmp_path):
             "--to",
             *fleet.addresses.values(),
         ]
-        assert "check that its daemon runs" in aerocell(*command, fails=True).stderr
+        assert "start its daemon" in aerocell(*command, fails=True).stderr
         for name in fleet.founders:
             fleet.start(name)
         fleet.wait_for_voters(*fleet.founders)
