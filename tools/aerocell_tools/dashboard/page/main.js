@@ -34,7 +34,8 @@ const item = { docid: "plots", roots: setup.roots, root_ids: Object.keys(setup.r
 const [views] = await Bokeh.embed.embed_items({ plots: setup.document }, [item]);
 const [plots] = Bokeh.documents;
 const map = new FleetMap(plots, views);
-const parts = [showFaults, showHeadline, showAircraft, showEvents, chartsOf(plots)];
+const parts = [showFaults, showHeadline, showAircraft, showEvents];
+const showCharts = chartsOf(plots);
 
 // One question at a time, so a slow browser skips pictures and never queues them.
 for (let seen = ""; ; ) {
@@ -43,6 +44,7 @@ for (let seen = ""; ; ) {
   seen = sample;
   if (detail) {
     for (const show of parts) show(detail);
+    if (!map.isSliding) showCharts(detail); // Drawing them would make a drag stutter.
     map.describe(detail);
   }
   map.draw(layers);

@@ -36,6 +36,10 @@ export class FleetMap {
     onSelection(() => this.#markSelected());
   }
 
+  get isSliding() {
+    return this.#viewport.isSliding;
+  }
+
   // While the operator moves the map, it is drawn less often, but never so seldom as to be stale.
   draw(layers) {
     Object.assign(this.#held, layers);

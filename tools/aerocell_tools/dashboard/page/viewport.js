@@ -31,8 +31,12 @@ export class Viewport {
     new ResizeObserver(() => (this.#isFitted ? this.#fit() : this.settle())).observe(this.#frame);
   }
 
+  get isSliding() {
+    return this.#settling !== null;
+  }
+
   get isMoving() {
-    return this.isHeld || this.#settling !== null;
+    return this.isHeld || this.isSliding;
   }
 
   show(region) {
