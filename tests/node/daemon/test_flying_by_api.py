@@ -171,15 +171,19 @@ def test_the_example_flight_stack_obeys_each_command(fleet, aerocell):
 
 def test_measurements_replace_the_model_and_each_display_says_so(fleet, aerocell):
     async def story(stack):
-        while not (await asyncio.to_thread(fleet.status, "uav-1")).radio.source:
+        def is_shown():
+            return " modelled" in aerocell("fleet", "status", *fleet.via("uav-1")).stdout
+
+        shown = asyncio.ensure_future(asyncio.to_thread(until, is_shown))
+        while not shown.done():
             await stack.until(Setpoint.ACTION_NONE)
+        await shown
 
     async def exchange(**measurement):
         async with channel_as(fleet, Role.REPORTER) as channel:
             await PayloadStub(channel).Exchange(PayloadReport(measurement=measurement))
 
     fly(fleet, story)
-    assert " modelled" in aerocell("fleet", "status", *fleet.via("uav-1")).stdout
     place = astuple(fleet.above_pad(0))[:2]
     with example(fleet, "report_client.py", Role.REPORTER, *place) as client:
         assert client.stdout.read() == "accepted 1, dropped {}\nchannel 0\n"
@@ -193,7 +197,7 @@ def test_measurements_replace_the_model_and_each_display_says_so(fleet, aerocell
     for wrong in ({"attached": 1, "sinr_db": [math.nan]}, {"sinr_db": [3]}, {"attached": 10_001}):
         with pytest.raises(grpc.aio.AioRpcError, match="must be from"):
             asyncio.run(exchange(**wrong))
-    until(lambda: fleet.status("uav-1").radio.source == "modelled")
+    until(lambda: not fleet.status("uav-1").radio.source)  # With no position, nothing is modelled.
     logged = subprocess.run(
         "gzip -dc uav-1/flightlog/*", shell=True, cwd=fleet.folder, capture_output=True
     ).stdout

@@ -32,9 +32,10 @@ class RadioFigures:
             sinr_db = links.sinr_db[links.aircraft == 0].tolist()
         self._modelled = _figures("modelled", len(sinr_db), sinr_db)
 
-    def status(self) -> Status.Radio:
-        is_fresh = monotonic_s() - self._measured_s <= MEASUREMENT_AGE_S_MAX
-        return self._measured if is_fresh else self._modelled
+    def status(self, *, is_located: bool) -> Status.Radio:
+        if monotonic_s() - self._measured_s <= MEASUREMENT_AGE_S_MAX:
+            return self._measured
+        return self._modelled if is_located else Status.Radio()
 
 
 def _figures(source: str, attached: int, sinr_db: Sequence[float]) -> Status.Radio:
