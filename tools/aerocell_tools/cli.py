@@ -5,6 +5,7 @@ import importlib
 import sys
 
 from aerocell.errors import UserError, exit_on_user_error
+from aerocell_tools.options import settle_times
 
 COMMANDS = {
     "demo": "fly a fleet of real daemons over replayed traffic",
@@ -37,6 +38,7 @@ def main() -> None:
             if sys.argv[1:2] == [name]:
                 _load(name, command)
         arguments = parser.parse_args()
+        settle_times(arguments)
         arguments.run(arguments)
 
 

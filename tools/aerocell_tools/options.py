@@ -14,7 +14,7 @@ Number = TypeVar("Number", int, float)
 
 
 def given_time(text: str) -> datetime:
-    """An option type for a time among the data's. Call `settle_times` before using it."""
+    """An option type for a time among the data's. A command gets it as Unix seconds."""
     try:
         return datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
     except ValueError:

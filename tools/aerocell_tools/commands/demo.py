@@ -26,7 +26,7 @@ from aerocell_tools.demo.mischief import Mischief
 from aerocell_tools.demo.session import ROUND_INTERVALS_S, Session
 from aerocell_tools.demo.world import World
 from aerocell_tools.fleet.local import LocalFleet, Tables, aircraft_names
-from aerocell_tools.options import add_json_option, iso_time, print_json, within
+from aerocell_tools.options import add_json_option, given_time, iso_time, print_json, within
 from aerocell_tools.simulator.traffic import HISTORY_S, Traffic
 from aerocell_tools.terminal import messages
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--traces", type=Path, help="default: a generated city")
     parser.add_argument(
-        "--start", type=iso_time, metavar="TIME", help="default: when the traces begin"
+        "--start", type=given_time, metavar="TIME", help="default: when the traces begin"
     )
     parser.add_argument("--scenario", default="sf-downtown", help=f"a name or a file; {usual}")
     parser.add_argument("--model", default="starter", help=f"the fleet's first; {usual}")

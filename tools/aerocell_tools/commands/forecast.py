@@ -17,7 +17,7 @@ from aerocell_tools.load.backtest import first_tested, forecast_of
 from aerocell_tools.load.read import Window
 from aerocell_tools.load.writing import write_period
 from aerocell_tools.models.arguments import add_model_option, add_provider_option, warn_of_overlap
-from aerocell_tools.options import add_json_option, given_time, print_json, settle_times, within
+from aerocell_tools.options import add_json_option, given_time, print_json, within
 from aerocell_tools.terminal import messages
 
 Period = tuple[str, list[Floats32]]  # Its time, then each cell's load and bounds.
@@ -49,7 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settle_times(arguments)
     bundle = load_bundle(arguments.model)
     forecaster = Forecaster(bundle, arguments.provider)
     if arguments.intervals and forecaster.task.is_local:

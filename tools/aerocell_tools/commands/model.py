@@ -3,7 +3,6 @@
 import argparse
 
 from aerocell_tools.models import evaluate, export, federate, inspect, train
-from aerocell_tools.options import settle_times
 
 ACTIONS = {
     "train": train,
@@ -21,5 +20,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settle_times(arguments)
     ACTIONS[arguments.action].run(arguments)

@@ -21,7 +21,13 @@ from aerocell.tracks.fixes import Fixes
 from aerocell.trust.credentials import Credentials
 from aerocell.trust.identity import Role
 from aerocell_tools.fleet.reporter import send_fixes
-from aerocell_tools.options import add_json_option, address, iso_time, print_json, within
+from aerocell_tools.options import (
+    add_json_option,
+    address,
+    given_time,
+    print_json,
+    within,
+)
 from aerocell_tools.simulator.traffic import Traffic
 from aerocell_tools.terminal import messages, progress
 from aerocell_tools.traces.arguments import add_trace_options, read_from_arguments
@@ -41,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         help="send each report to the aircraft with the nearest pad; default: share out vehicles",
     )
-    parser.add_argument("--start", type=iso_time, metavar="TIME", help="default: the first fix")
+    parser.add_argument("--start", type=given_time, metavar="TIME", help="default: the first fix")
     parser.add_argument("--minutes", type=within(float, 0.01, 1e6), help="default: to the end")
     pace = parser.add_mutually_exclusive_group()
     pace.add_argument(

@@ -23,7 +23,6 @@ from aerocell_tools.options import (
     given_time,
     iso_time,
     print_json,
-    settle_times,
     within,
 )
 from aerocell_tools.outputs import check_replaceable, new_file
@@ -94,7 +93,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settle_times(arguments)
     scenario = _scenario(arguments)
     if arguments.traces and arguments.start is None:
         raise UserError("--traces needs --start", "`aerocell traces inspect` shows their times")

@@ -19,7 +19,13 @@ from aerocell_tools.models.area import square
 from aerocell_tools.models.arguments import add_model_option
 from aerocell_tools.models.federation import heard
 from aerocell_tools.models.splits import require_examples
-from aerocell_tools.options import add_json_option, add_seed_option, iso_time, print_json, within
+from aerocell_tools.options import (
+    add_json_option,
+    add_seed_option,
+    given_time,
+    print_json,
+    within,
+)
 from aerocell_tools.stress.fleet.aircraft import Aircraft
 from aerocell_tools.stress.fleet.clock import run_in_virtual_time
 from aerocell_tools.stress.fleet.fleet import launch
@@ -85,7 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--area", type=square, required=True, metavar="LAT,LON,SIDE_M", help="the fleet's square"
     )
     parser.add_argument(
-        "--at", type=iso_time, required=True, metavar="TIME", help="train before it, score after"
+        "--at", type=given_time, required=True, metavar="TIME", help="train before it, score after"
     )
     parser.add_argument(
         "--hours", type=within(float, 0.1, 240), default=4, help=f"on each side of it; {usual}"
