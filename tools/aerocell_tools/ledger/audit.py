@@ -122,8 +122,11 @@ class StateCopy:
             for file_hash in held:
                 with suppress(FileNotFoundError):  # A running daemon may prune it meanwhile.
                     self.files.read(file_hash)
-            if missing := set().union(*map(hashes_of, models_of(last.block))) - held:
-                raise DamagedError(f"{FOLDER}/{missing.pop().hex()} is missing")
+        if missing := set().union(*map(hashes_of, models_of(last.block))) - held:
+            # No sign of tampering: an aircraft may store a block just before its model.
+            cause = f"the blocks are sound, but {FOLDER}/{missing.pop().hex()} is missing"
+            fix = "let its daemon fetch the newest model from a peer, and verify again"
+            raise file_error(self.folder, cause, fix=fix)
         self._check_memories()
         return Audit(
             blocks, last, len(held), self._check_other_blocks(), min(backings, default=None)
