@@ -7,7 +7,6 @@ from pathlib import Path
 
 from aerocell.errors import file_error
 from aerocell.rpc.display import printable
-from aerocell_tools.flightlog.plot import FlightPlot
 from aerocell_tools.flightlog.review import review_log
 from aerocell_tools.options import add_json_option, print_json
 
@@ -21,7 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot and arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise file_error(arguments.plot, "not a picture's name", fix="end it in .png, .svg or .pdf")
-    plot = FlightPlot() if arguments.plot else None
+    plot = None
+    if arguments.plot:
+        from aerocell_tools.flightlog.plot import FlightPlot  # Slow to import.
+
+        plot = FlightPlot()
     review = review_log(arguments.log, plot)
     if plot is not None:
         plot.save(arguments.plot)

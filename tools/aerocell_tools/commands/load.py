@@ -5,7 +5,6 @@ import argparse
 from aerocell.errors import file_error
 from aerocell.tracks.fixes import TIME_MAX_S
 from aerocell_tools.load import inspect, onboard
-from aerocell_tools.load.generate import generate_load
 from aerocell_tools.load.read import Window
 from aerocell_tools.load.writing import write_period
 from aerocell_tools.options import add_seed_option, iso_time, within
@@ -50,6 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _generate(arguments: argparse.Namespace) -> None:
+    from aerocell_tools.load.generate import generate_load  # Slow to import.
+
     out, side, days = arguments.out, arguments.side, arguments.days
     check_replaceable(out)
     if side * side * days * 24 > GENERATED_VALUES_MAX:

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aerocell.control.core import Action
 from aerocell.control.records import Record
 from aerocell.errors import file_error
-from aerocell_tools.flightlog.plot import FlightPlot
 from aerocell_tools.flightlog.reader import find_logs, read_log
 from aerocell_tools.flightlog.replay import Replay
 from aerocell_tools.options import format_time
+
+if TYPE_CHECKING:
+    from aerocell_tools.flightlog.plot import FlightPlot
 
 DIFFERENCES_SHOWN = 5
 
@@ -27,7 +30,7 @@ class Review:
     damage: list[str] = field(default_factory=list)
 
 
-def review_log(log: Path, plot: FlightPlot | None) -> Review:
+def review_log(log: Path, plot: "FlightPlot | None") -> Review:
     review, replay, last, late_s = Review(), Replay(), None, list[float]()
     for path in find_logs(log):
         for site, record in read_log(path, review.damage):
