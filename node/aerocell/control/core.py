@@ -89,15 +89,15 @@ def decide(site: Site, memory: Memory, inputs: Inputs, guide: Guide) -> tuple[Me
 
     goal = None
     if reading.fix is not None and state is not None:
-        goal = guide(_question(site, memory, latch, reading, state))
+        time_s, goal = reading.fix.time_s, guide(_question(site, memory, latch, reading, state))
         if goal is not None:
             lands = goal.landing and state.height_m <= site.landing_height_m
             latch = follow_route(latch, now_s, homeward=goal.homeward, lands=lands)
         if latch.stage not in HANDS_OFF and goal is None:
             latch = latch.enter(Stage.LATCHED, now_s, "this aircraft is not on the roster")
-        elif goal is not None and _has_jumped(memory, latch, reading.fix.time_s, state, goal):
+        elif goal is not None and _has_jumped(site, memory, latch, time_s, state, goal):
             latch = latch.enter(Stage.LATCHED, now_s, "the position has jumped")
-        memory = replace(memory, guided_s=reading.fix.time_s, guided_m=state.position_m)
+        memory = replace(memory, guided_s=time_s, guided_m=state.position_m)
         memory = _advance(memory, latch, now_s, site.to_metres(reading.fix.place), goal)
 
     action = _action(latch, reading, goal)
@@ -143,15 +143,19 @@ def _question(site: Site, memory: Memory, latch: Latch, reading: Reading, state:
     return Question(time_s, state, ahead_s, latch.recalled, rejoins, home_m)
 
 
-def _has_jumped(memory: Memory, latch: Latch, time_s: float, state: State, goal: Setpoint) -> bool:
+def _has_jumped(
+    site: Site, memory: Memory, latch: Latch, time_s: float, state: State, goal: Setpoint
+) -> bool:
     if latch.stage in (*HANDS_OFF, Stage.ENGAGING) or not memory.target or memory.guided_s is None:
         return False
     if latch.pace is not None:
-        away_s = lead_s(state.position_m, memory.target.point_m, goal)
-        return away_s > LEASHES_MAX * latch.pace.leash_s
-    # With no leash, the measure is how far it could have come since its last position.
-    moved_s = lead_s(memory.guided_m, state.position_m, goal)
-    return moved_s > SPEEDS_MAX * (abs(time_s - memory.guided_s) + JUMP_SLACK_S)
+        from_m, allowed_s = memory.target.point_m, LEASHES_MAX * latch.pace.leash_s
+    else:  # With no leash, the measure is how far it could have come since its last position.
+        from_m = memory.guided_m
+        allowed_s = SPEEDS_MAX * (abs(time_s - memory.guided_s) + JUMP_SLACK_S)
+    # Two sound positions may differ by twice their error, however slow the aircraft.
+    is_far = math.dist(from_m, state.position_m) > 2 * site.scenario.fleet.position_error_m
+    return is_far and lead_s(from_m, state.position_m, goal) > allowed_s
 
 
 def _advance(

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from aerocell.control.core import Action
 from aerocell.control.latch import Stage
 from aerocell.control.notices import LAUNCH, Notices, warnings_of
 from aerocell.control.reading import Fix, Mode, Place, Reading
 from aerocell.control.site import Terrain
+from aerocell.control.stepping import Pace
 from tests.airfield import GROUND_AMSL_M, make_site
 from tests.node.control.bench import PACE, Bench
 
@@ -151,6 +153,19 @@ def test_with_no_leash_a_jump_latches_and_flight_through_a_gap_does_not(site, ju
     bench.at_m += jump_m
     assert "jumped" in bench.tick().reason
     assert_hands_off(bench)
+
+
+@pytest.mark.parametrize("pace", [None, Pace(1.5, 2.5)], ids=["no leash", "short leash"])
+def test_a_slow_aircraft_may_wander_by_its_position_error(site, pace):
+    fleet = structs.replace(site.scenario.fleet, speed_m_s=2, climb_m_s=1)
+    bench = Bench(replace(site, scenario=replace(site.scenario, fleet=fleet)))
+    bench.order("engage", pace=pace)
+    bench.run(2)
+    for wander_m in [(0, 0, 4.7), (0, 0, -8), (6, 0, 3.3)]:
+        bench.at_m += wander_m
+        assert bench.tick().action is Action.GO
+    bench.at_m += (0, 0, 12)
+    assert "jumped" in bench.tick().reason
 
 
 @pytest.mark.parametrize("jump_s", [-3600, 3600])
