@@ -11,7 +11,7 @@ from aerocell.errors import file_error
 # How each kind of file begins.
 _BEGINNINGS = {
     "model bundle": rb"(?s)PK\x03\x04.{26}manifest\.json",
-    "report": rb"<!doctype html>",
+    "report": rb'<!doctype html>\s+<html lang="en" data-aerocell="report">',
     "track": rb"time,uav,lat,lon,alt_m\n",
 }
 

@@ -85,6 +85,19 @@ def test_looking_further_ahead_flies_less(aerocell, small):
     assert far["wh_per_uav_hour"] < near["wh_per_uav_hour"]
 
 
+def test_a_report_replaces_an_earlier_report_and_no_other_page(aerocell, small, tmp_path):
+    page, own = tmp_path / "index.html", '<!doctype html>\n<html lang="en">\n<p>My thesis</p>'
+    command = *small, "--compare", "default", "--report", page
+    page.write_text(own)
+    assert "is not a report" in aerocell(*command, fails=True).stderr
+    assert page.read_text() == own
+    page.unlink()
+    aerocell(*command)
+    first = page.read_bytes()
+    aerocell(*command, "--seed", 2)
+    assert page.read_bytes() != first
+
+
 def test_an_error_in_a_users_policy_names_its_line(aerocell, small, tmp_path):
     (tmp_path / "mine.py").write_text("print('hello')\ndef decide(view):\n    return 1 / 0\n")
     result = aerocell(*small, "--policy", tmp_path / "mine.py", "--json", fails=True)
