@@ -5,21 +5,19 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from aerocell.errors import file_error
 from aerocell.rpc.display import printable
 from aerocell_tools.flightlog.review import review_log
 from aerocell_tools.options import add_json_option, print_json
+from aerocell_tools.outputs import add_plot_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("log", type=Path, help="an aircraft's state folder, or one file of its log")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf to draw")
+    add_plot_option(parser, "the flight")
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.plot and arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise file_error(arguments.plot, "not a picture's name", fix="end it in .png, .svg or .pdf")
     plot = None
     if arguments.plot:
         from aerocell_tools.flightlog.plot import FlightPlot  # Slow to import.
