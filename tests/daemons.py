@@ -101,6 +101,11 @@ class Fleet(LocalFleet):
             name
         ]
 
+    def go_on_without(self, name, **how):
+        """Of three, the slowest may store a block before its model. Of two, neither can."""
+        self.stop(name, **how)
+        self.wait_for_rounds(2)
+
     def until_stage(self, stage, name="uav-1", timeout_s=PATIENCE_S):
         return until(lambda: (now := self.control(name)).stage == stage and now, timeout_s)
 

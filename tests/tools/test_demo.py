@@ -46,6 +46,14 @@ def setpoints_if_engaged(folder):
     return control.setpoints if control.stage == "engaged" else 0
 
 
+def fault_in(folder):
+    try:
+        StateCopy(folder, None).audit()
+    except UserError as error:
+        return error.cause
+    return ""
+
+
 def peak_mb(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
@@ -84,7 +92,12 @@ def test_five_daemons_learn_over_san_francisco_and_outlive_two(shared, aerocell,
     assert all(chain == longest[: len(chain)] for chain in chains.values())
     for name, chain in chains.items():
         assert (len(chain) >= len(longest) - 2) == (name not in result["lost"])
-        aerocell("ledger", "verify", tmp_path / name)
+    # Outside the last block's majority, a daemon may have stopped before that block's model came.
+    faults = {name: fault_in(tmp_path / name) for name in chains}
+    assert all("the blocks are sound" in fault for fault in faults.values() if fault), faults
+    whole = [name for name in chains.keys() - result["lost"] if not faults[name]]
+    assert whole, faults
+    aerocell("ledger", "verify", tmp_path / whole[0])
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

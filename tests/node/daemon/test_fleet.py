@@ -190,6 +190,7 @@ def test_a_survivor_is_re_formed_and_the_old_majority_returns(fleet, aerocell):
     )
     fleet.launch("uav-2", "uav-3").wait_for_voters(*fleet.founders)
     fleet.wait_for_rounds(2)
+    fleet.go_on_without("uav-3")
     fleet.stop(*fleet.founders)
     assert_one_chain(fleet, *fleet.founders)
     assert StateCopy(fleet.folder / "uav-2", None).audit().set_aside > 0
@@ -215,6 +216,7 @@ def test_corrupt_state_heals_from_peers(fleet):
     fleet.wait_for_voters(*fleet.founders)
     assert fleet.status("uav-3").member_id != member_id
     assert "is damaged" in fleet.log("uav-3")
+    fleet.go_on_without("uav-1")
     fleet.stop(*fleet.founders)
     assert StateCopy(folder, None).audit().blocks > 4
 

@@ -111,6 +111,7 @@ def test_one_fleet_trains_both_models(tmp_path, aerocell):
 
         # With nobody left to ask, what it knows after a crash is what it had stored.
         until((state / "load.history").exists)
+        fleet.go_on_without("uav-1", how=signal.SIGKILL)
         fleet.stop(*names, how=signal.SIGKILL)
         fleet.start("uav-3")
         until(lambda: forecast_of(fleet, "uav-3").periods_held == len(HISTORY))
