@@ -164,3 +164,5 @@ def test_show_and_export_say_who_contributed_what(state, aerocell, tmp_path):
     assert "no round 999" in aerocell("ledger", "show", state, "--round", 999, fails=True).stderr
     aerocell("ledger", "export", state, "--model", tmp_path / "learnt.bundle")
     assert (load_bundle(tmp_path / "learnt.bundle").weights != load_bundle("starter").weights).any()
+    refused = aerocell("ledger", "export", state, "--model", state / "authority.pem", fails=True)
+    assert "is not a model bundle" in refused.stderr

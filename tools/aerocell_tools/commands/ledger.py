@@ -12,12 +12,13 @@ from aerocell.ledger.files import hashes_of, weights_from_bytes
 from aerocell.ledger.record import Record
 from aerocell.ledger.tasks import Task, model_of, tasks_of
 from aerocell.rpc.display import printable
-from aerocell.storage import DamagedError
+from aerocell.storage import DamagedError, write_atomically
 from aerocell.wire.ledger_pb2 import Block
 from aerocell.wire.trust_pb2 import LOAD, TRAJECTORY
 from aerocell_tools.ledger.audit import HEAL, StateCopy
 from aerocell_tools.ledger.describe import CONTRIBUTION_FIELDS, describe_block, error_field
 from aerocell_tools.options import add_json_option, print_json, within
+from aerocell_tools.outputs import check_replaceable, new_file
 from aerocell_tools.terminal import results, table
 
 BLOCK_FIELDS = ("height", "kind", "round", "leader", "task")
@@ -47,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show.add_argument("--last", type=within(int, 1, 1e6), default=20, help="default: %(default)s")
     export.add_argument("--format", choices=["csv", "jsonl"], default="csv")
     export.add_argument(
-        "--model", type=Path, metavar="OUT", help="save the model as a bundle instead"
+        "--model", type=new_file, metavar="OUT", help="save the model as a bundle instead"
     )
     export.add_argument("--load", action="store_true", help="with --model: the load model")
 
@@ -143,6 +144,7 @@ def _find(records: Iterable[Record], number: int | None) -> Record:
 def _save_model(state: StateCopy, record: Record, path: Path, task: Task) -> None:
     from aerocell.predictor.bundle import Bundle
 
+    check_replaceable(path, "model bundle")
     if task not in tasks_of(record.block):
         raise UserError("that block has no load model", "leave out --load, or install one")
     try:
@@ -153,5 +155,6 @@ def _save_model(state: StateCopy, record: Record, path: Path, task: Task) -> Non
         ) from None
     except DamagedError as error:
         raise file_error(state.folder, str(error), fix=HEAL) from None
-    path.write_bytes(Bundle.from_bytes(bundle).with_weights(weights_from_bytes(weights)).to_bytes())
+    model = Bundle.from_bytes(bundle).with_weights(weights_from_bytes(weights))
+    write_atomically(path, model.to_bytes(), mode=0o644)
     print(f"Saved the model of block {record.head.height} to {path}.")
