@@ -97,3 +97,16 @@ def test_san_francisco_cabs(cabs_folder):
         rows = np.loadtxt(cabs_folder / f"new_{traces.names[number]}.txt", usecols=(3, 0, 1))
         cab = traces.fixes[traces.fixes.vehicle == number]
         assert np.array_equal(np.c_[cab.time_s, cab.latitude_deg, cab.longitude_deg], rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("local.csv", "vehicle,time,lat,lon\na,17:00:00,41.9,12.5\n"),
+        ("utc.nmea", "$GPGGA,150000,4154.000,N,01230.000,E,1,08,0.9,10.0,M,0.0,M,,\n"),
+    ],
+)
+def test_a_day_for_undated_times_is_in_the_given_zone(aerocell, tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    options = "--time-origin", "2024-05-01", "--timezone", "Europe/Rome", "--json"
+    assert "2024-05-01T15:00:00Z" in aerocell("traces", "inspect", path, *options).stdout

@@ -9,6 +9,7 @@ from aerocell.geo import LocalFrame
 from aerocell.tracks.fixes import TIME_MAX_S, Fixes
 from aerocell_tools.city import generate_city
 from aerocell_tools.options import add_json_option, iso_time, print_json, within
+from aerocell_tools.outputs import add_plot_option
 from aerocell_tools.traces import read_traces
 from aerocell_tools.traces.arguments import (
     add_trace_options,
@@ -22,7 +23,6 @@ from aerocell_tools.traces.places import locate
 from aerocell_tools.traces.summary import GAP_S, Summary, summarise
 from aerocell_tools.traces.tables.times import EPOCH_MIN_S
 
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 VEHICLE_MINUTES_MAX = 20_000_000  # About as many fixes.
 ROWS_AT_ONCE = 1 << 16
 
@@ -31,14 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     inspect = actions.add_parser("inspect", help="summarise a file, folder or archive of traces")
     inspect.add_argument("traces", type=Path, metavar="TRACES")
-    inspect.add_argument(
-        "--plot",
-        nargs="?",
-        const=Path("traces.png"),
-        type=Path,
-        metavar="FILE",
-        help="draw them, as .png, .svg or .pdf (default: traces.png)",
-    )
+    add_plot_option(inspect, "them")
     add_json_option(inspect)
     add_trace_options(inspect)
 
@@ -63,9 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> None:
-    if arguments.plot and arguments.plot.suffix.lower() not in PLOT_SUFFIXES:
-        fix = f"end its name with one of {', '.join(PLOT_SUFFIXES)}"
-        raise file_error(arguments.plot, "not a kind of picture that --plot can write", fix=fix)
     traces = read_traces(arguments.traces, replace(options_from(arguments), origin_optional=True))
     print_notices(traces)
     summary = summarise(traces)

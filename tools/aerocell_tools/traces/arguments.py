@@ -13,7 +13,7 @@ from typing import Any
 from aerocell.errors import file_error
 from aerocell.geo import LocalFrame
 from aerocell.zones import parse_zone
-from aerocell_tools.options import format_time, iso_time, within
+from aerocell_tools.options import format_time, given_time, within
 from aerocell_tools.traces import ReadOptions, Traces, read_traces
 from aerocell_tools.traces.report import Report
 from aerocell_tools.traces.tables.times import UNITS_PER_SECOND
@@ -52,7 +52,7 @@ def add_trace_options(parser: argparse.ArgumentParser) -> None:
         "what times with no date count from",
         field="time_origin_s",
         metavar="TIME",
-        type=iso_time,
+        type=given_time,
     )
     add("--encoding", "of text (default: utf-8)", metavar="NAME", type=encoding, default="utf-8")
     allow_negative_values(parser)

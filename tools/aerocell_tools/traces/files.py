@@ -116,7 +116,7 @@ class FileOpener:
         return TraceFile(table, Layout("SUMO", 0, 1, 2, 3, in_metres=not in_degrees, time_unit="s"))
 
     def _open_nmea(self, source: Source) -> TraceFile:
-        fixes = NmeaFixes(source, self._options.time_origin_s)
+        fixes = NmeaFixes(source, self._options.time_origin_s, self._options.timezone)
         name = vehicle_of(source, Naming.FILE)
         table = self._as_table(source, ((name, *fix) for fix in fixes))
         return TraceFile(table, Layout("NMEA", 0, 1, 2, 3), +fixes.dropped)

@@ -4,7 +4,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import datetime, timezone, tzinfo
 from functools import lru_cache, reduce
 
 from aerocell.errors import file_error
@@ -19,10 +19,14 @@ DAY_S = 86_400
 class NmeaFixes:
     """A row is a moment's fix, however many sentences tell of it. Iterate, then see `dropped`."""
 
-    def __init__(self, source: Source, origin_s: float | None) -> None:
+    def __init__(self, source: Source, origin_s: float | None, zone: tzinfo | None) -> None:
+        """`origin_s` names a day, in `zone`. The sentences' own times are always UTC."""
         self.dropped: Counter[str] = Counter()
         self._source = source
-        self._midnight_s = None if origin_s is None else origin_s // DAY_S * DAY_S
+        self._midnight_s: float | None = None
+        if origin_s is not None:
+            day = datetime.fromtimestamp(origin_s, zone or timezone.utc).date()
+            self._midnight_s = _midnight_s(day.isoformat(), "%Y-%m-%d")
         self._clock_s = 0.0
 
     def __iter__(self) -> Iterator[tuple[float, float, float]]:
