@@ -54,8 +54,12 @@ def coverage(outlook: Outlook, outcome_m: Floats, rng: np.random.Generator) -> F
         draws_m = np.take_along_axis(mean_m, chosen, -1)
         draws_m += np.take_along_axis(spread_m, chosen, -1) * noise
         points_m = np.concatenate([outcome_m[rows] @ np.array([[1], [1j]]), draws_m], -1)
-        distance = np.abs(points_m[:, :, None] - mean_m[..., None]) / spread_m[..., None]
-        density = ((weight / spread_m**2)[..., None] * np.exp(-(distance**2) / 2)).sum(2)
+        away_m = points_m.astype(np.complex64)[:, :, None] - mean_m.astype(np.complex64)[..., None]
+        precision = (1 / spread_m**2).astype(np.float32)
+        exponent = (away_m.real**2 + away_m.imag**2) * (-precision / 2)[..., None]
+        # The floor keeps out denormal numbers, which are far slower to multiply.
+        heights = np.exp(np.maximum(exponent, -50))
+        density = ((weight * precision).astype(np.float32)[:, :, None] @ heights)[:, :, 0]
         likelier = (density[..., 1:] > density[..., :1]).sum(-1)
         inside.append(likelier < REGION_SHARE * (DRAWS + 1))
     shares: Floats = np.concatenate(inside).mean(0)
