@@ -4,7 +4,7 @@ PROTOS := $(wildcard proto/aerocell/wire/*.proto)
 PROTOC := PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto
 PROTO_OUT ?= node
 
-.PHONY: demo test lint proto endurance test-deploy test-pythons
+.PHONY: demo test test-long lint proto endurance test-deploy test-pythons
 
 demo: .venv/tools.installed
 	$(BIN)/aerocell demo
@@ -12,11 +12,14 @@ demo: .venv/tools.installed
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
+test-long: .venv/dev.installed
+	$(BIN)/pytest -m long tests/docs tests/tools/load
+
 # In a network of its own, so that no fault touches this machine's. It needs root and iproute2.
 endurance: .venv/dev.installed
 	unshare --net $(BIN)/pytest -m long -s tests/endurance $(if $(ONLY),-k "$(ONLY)")
 
-# Boots and builds throw-away containers. It needs root, and what docs/figures/deploy.md lists.
+# Boots and builds throw-away containers. It needs root, and what docs/figures.md lists.
 test-deploy: .venv/dev.installed
 	unshare --mount $(BIN)/pytest -m long -s tests/deploy $(if $(ONLY),-k "$(ONLY)")
 

@@ -78,5 +78,5 @@ def airfield(request, tmp_path_factory):
 
 @pytest.fixture
 def report(request):
-    """Shown by `pytest -s`, for docs/figures/autopilots.md."""
+    """Shown by `pytest -s`, for docs/figures.md."""
     return lambda text: print(f"\n{request.node.name}: {text}", flush=True)

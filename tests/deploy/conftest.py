@@ -16,7 +16,7 @@ SUITE = "bookworm"
 def needs():
     def check(*programs, root=False):
         if missing := [each for each in programs if not shutil.which(each)]:
-            pytest.skip(f"needs {', '.join(missing)}; see docs/figures/deploy.md")
+            pytest.skip(f"needs {', '.join(missing)}; see docs/figures.md")
         if root and os.geteuid():
             pytest.skip("needs root")
 

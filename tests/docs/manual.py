@@ -8,7 +8,6 @@ for each block, at its top level, in one of two ways:
 
 A test then gives the block's text to the `reader` fixture: `output = reader.types(FIRST_FLEET)`.
 Where the page's example would take too long or needs a free port, `changed` alters that part only.
-Check a page with `pytest -m "" tests/docs/test_pages.py -k fleet.md`.
 """
 
 import os

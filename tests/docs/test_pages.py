@@ -23,7 +23,6 @@ def test_links_lead_somewhere(page):
             ]
 
 
-@pytest.mark.long  # Until every page has its walk.
 @pytest.mark.parametrize("page", PAGES)
 def test_every_block_of_commands_is_accounted_for(page):
     for module in Path(__file__).parent.glob("test_*.py"):
