@@ -5,6 +5,7 @@ import contextlib
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -122,3 +123,13 @@ class Throttle:
             return False
         self._tokens -= cost
         return True
+
+
+class Throttles:
+    """A bucket for each caller, on the loop's clock."""
+
+    def __init__(self, per_second: float, burst: float) -> None:
+        self._buckets = defaultdict[str, Throttle](lambda: Throttle(per_second, burst))
+
+    def allows(self, caller: str, cost: float = 1) -> bool:
+        return self._buckets[caller].allows(monotonic_s(), cost)

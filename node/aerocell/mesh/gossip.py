@@ -7,7 +7,6 @@ repairs whatever a push missed. Everything is signed at its origin, so relays ne
 import asyncio
 import contextlib
 import logging
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from google.protobuf.message import DecodeError
@@ -15,7 +14,7 @@ from google.protobuf.message import DecodeError
 from aerocell.mesh.context import Context
 from aerocell.mesh.network import Contact, DistrustedError, NoAnswerError
 from aerocell.mesh.settings import AIRCRAFT_MAX
-from aerocell.tasks import Throttle, monotonic_s, race
+from aerocell.tasks import Throttles, race
 from aerocell.trust.identity import Role, UntrustedError
 from aerocell.wire.peer_pb2 import Announcement, Broadcast, Envelope, News, Question
 from aerocell.wire.trust_pb2 import Signed
@@ -39,12 +38,8 @@ class Gossip:
         self._own = Announcement()
         self._sequence = 0
         self._newest: dict[str, tuple[int, int]] = {}  # Each key's last broadcast.
-        self._broadcasts = defaultdict[str, Throttle](
-            lambda: Throttle(BROADCASTS_PER_SECOND_MAX, 40)
-        )
-        self._announcements = defaultdict[str, Throttle](
-            lambda: Throttle(ANNOUNCEMENTS_PER_SECOND_MAX, 10)
-        )
+        self._broadcasts = Throttles(BROADCASTS_PER_SECOND_MAX, 40)
+        self._announcements = Throttles(ANNOUNCEMENTS_PER_SECOND_MAX, 10)
         self._greeting: dict[Contact, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
@@ -94,7 +89,7 @@ class Gossip:
 
     def _may_announce(self, name: str) -> bool:
         """Each announcement costs every aircraft a write to its disk."""
-        return self._announcements[name].allows(monotonic_s())
+        return self._announcements.allows(name)
 
     def _take_broadcast(self, signed: Signed) -> bool:
         if signed.ByteSize() > BROADCAST_BYTES_MAX:
@@ -114,7 +109,7 @@ class Gossip:
             return False
         authority.open(signed, Broadcast, Role.AIRCRAFT)
         self._newest[origin.key_id] = stamp
-        if not self._broadcasts[origin.name].allows(monotonic_s()):
+        if not self._broadcasts.allows(origin.name):
             raise ValueError(f"{origin.name} sends beacons too fast")
         self._hear_beacon(origin.name, claimed.beacon)
         return True

@@ -1,7 +1,7 @@
 """Takes cell load, and gives the forecast."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import Counter
 
 import grpc
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from aerocell.daemon.forecast.forecasting import Forecasting
 from aerocell.daemon.services.gate import Call, Gate
 from aerocell.load.history import LOAD_MAX
-from aerocell.tasks import Throttle, monotonic_s
+from aerocell.tasks import Throttles
 from aerocell.tracks.fixes import TIME_MAX_S
 from aerocell.trust.identity import Role
 from aerocell.wire.load_pb2 import (
@@ -28,9 +28,7 @@ CLOCK_LEAD_MAX_S = 60.0  # How far a reporter's clock may run ahead.
 class LoadService:
     def __init__(self, forecasting: Forecasting, gate: Gate) -> None:
         self._forecasting, self._gate = forecasting, gate
-        self._throttles = defaultdict[str, Throttle](
-            lambda: Throttle(CALLS_PER_SECOND_MAX, CALLS_AT_ONCE)
-        )
+        self._throttles = Throttles(CALLS_PER_SECOND_MAX, CALLS_AT_ONCE)
 
     async def Send(self, report: LoadReport, call: Call) -> LoadReceipt:
         await self._admit(call, Role.REPORTER)
@@ -61,7 +59,7 @@ class LoadService:
 
     async def _admit(self, call: Call, *roles: Role) -> None:
         caller = await self._gate.admit(call, *roles)
-        if not self._throttles[caller.key_id].allows(monotonic_s()):
+        if not self._throttles.allows(caller.key_id):
             cause = f"more than {CALLS_PER_SECOND_MAX} calls a second; slow down"
             await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, cause)
 

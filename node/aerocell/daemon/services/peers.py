@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import AsyncIterable
 
 import grpc
@@ -12,7 +12,7 @@ from aerocell.mesh.network import NoAnswerError
 from aerocell.mesh.node import MeshNode
 from aerocell.rpc.links import ACCEPTED
 from aerocell.rpc.transport import chunks
-from aerocell.tasks import Throttle, monotonic_s
+from aerocell.tasks import Throttles
 from aerocell.trust.identity import Identity, Role
 from aerocell.wire.peer_pb2 import Chunk, Envelope, Question, Told
 
@@ -30,12 +30,8 @@ class PeerService:
         self._node, self._gate = node, gate
         self._streams: dict[str, object] = {}
         self._open_questions = Counter[str]()
-        self._envelopes = defaultdict[str, Throttle](
-            lambda: Throttle(ENVELOPES_PER_SECOND_MAX, 1000)
-        )
-        self._questions = defaultdict[str, Throttle](
-            lambda: Throttle(QUESTIONS_PER_SECOND_MAX, 200)
-        )
+        self._envelopes = Throttles(ENVELOPES_PER_SECOND_MAX, 1000)
+        self._questions = Throttles(QUESTIONS_PER_SECOND_MAX, 200)
 
     async def Tell(self, envelopes: AsyncIterable[Envelope], call: Call) -> Told:
         caller = await self._gate.admit(call, Role.AIRCRAFT)
@@ -52,7 +48,7 @@ class PeerService:
         caller = await self._gate.admit(call, Role.AIRCRAFT)
         key_id = caller.key_id
         crowded = self._open_questions[key_id] >= QUESTIONS_OPEN_MAX
-        if crowded or not self._questions[key_id].allows(monotonic_s()):
+        if crowded or not self._questions.allows(key_id):
             await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "too many questions")
         self._open_questions[key_id] += 1
         try:
@@ -66,10 +62,10 @@ class PeerService:
             self._open_questions[key_id] -= 1
 
     async def _read(self, caller: Identity, envelopes: AsyncIterable[Envelope]) -> None:
-        throttle, revoked = self._envelopes[caller.key_id], self._node.context.directory.revoked
+        revoked = self._node.context.directory.revoked
         async for envelope in envelopes:
             cost = 1 + envelope.ByteSize() / 4096
-            while not throttle.allows(monotonic_s(), cost):  # noqa: ASYNC110
+            while not self._envelopes.allows(caller.key_id, cost):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)  # Not reading makes TCP slow the sender.
             if caller.is_revoked(revoked):
                 return

@@ -1,13 +1,13 @@
 """Takes vehicle reports."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import grpc
 
 from aerocell.daemon.services.gate import Call, Gate
-from aerocell.tasks import Throttle, monotonic_s
+from aerocell.tasks import Throttles
 from aerocell.tracks.intake import Intake
 from aerocell.trust.identity import Role
 from aerocell.wire.reports_pb2 import Receipt, Report, ReportBatch
@@ -20,9 +20,7 @@ REPORTS_AT_ONCE = 1000  # Between these, the loop gets to send a setpoint.
 class ReportService:
     def __init__(self, intake: Intake, gate: Gate) -> None:
         self._intake, self._gate = intake, gate
-        self._throttles = defaultdict[str, Throttle](
-            lambda: Throttle(FIXES_PER_SECOND_MAX, FIXES_PER_SECOND_MAX)
-        )
+        self._throttles = Throttles(FIXES_PER_SECOND_MAX, FIXES_PER_SECOND_MAX)
 
     async def Send(self, report: Report, call: Call) -> Receipt:
         return await self._take([report], call)
@@ -35,7 +33,7 @@ class ReportService:
         if len(reports) > BATCH_FIXES_MAX or (count := _count_fixes(reports)) > BATCH_FIXES_MAX:
             cause = f"more than {BATCH_FIXES_MAX} fixes; send smaller batches"
             await call.abort(grpc.StatusCode.INVALID_ARGUMENT, cause)
-        if not self._throttles[caller.key_id].allows(monotonic_s(), max(count, len(reports))):
+        if not self._throttles.allows(caller.key_id, max(count, len(reports))):
             cause = f"more than {FIXES_PER_SECOND_MAX} fixes a second; slow down"
             await call.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, cause)
         accepted, dropped = 0, Counter[str]()
