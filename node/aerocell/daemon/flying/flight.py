@@ -148,9 +148,6 @@ class Flight:
         reading = self._reading
         return reading if reading and monotonic_s() - reading.received_s <= FIX_AGE_S_MAX else None
 
-    def radio_status(self) -> Status.Radio:
-        return self.radio.status(is_located=self._fresh_reading() is not None)
-
     async def _when_due(
         self, is_due: Callable[[FlightCore, float], bool]
     ) -> tuple[FlightCore, _Reading]:
