@@ -120,6 +120,12 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, DamagedError) or type(error) is sqlite3.DatabaseError
 
 
+def check_structure(database: sqlite3.Connection) -> None:
+    """A page can be so damaged that every row reads well and every write fails."""
+    if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise DamagedError(verdict)
+
+
 def quarantine_database(path: Path) -> None:
     """Keep the damaged file for inspection, in place of any earlier one."""
     for suffix in ("-wal", "-shm", ""):

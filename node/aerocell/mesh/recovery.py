@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from aerocell.consensus import store as consensus
-from aerocell.storage import DamagedError, quarantine_database, read_database
+from aerocell.storage import DamagedError, check_structure, quarantine_database, read_database
 from aerocell.wire.peer_pb2 import News
 
 logger = logging.getLogger(__name__)
@@ -18,12 +18,6 @@ logger = logging.getLogger(__name__)
 _GARBLED = re.compile("no such|has no column|columns but|not decode|unsupported file format")
 
 Store = TypeVar("Store")
-
-
-def check_structure(database: sqlite3.Connection) -> None:
-    """A page can be so damaged that every row reads well and every write fails."""
-    if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        raise DamagedError(verdict)
 
 
 def open_or_set_aside(path: Path, version: int, opener: Callable[[], Store]) -> Store:

@@ -19,7 +19,7 @@ from aerocell.ledger.record import LedBlock, Record
 from aerocell.ledger.rules import check_block
 from aerocell.ledger.tasks import models_of
 from aerocell.rpc.display import printable
-from aerocell.storage import DamagedError, read_database, read_hashed
+from aerocell.storage import DamagedError, check_structure, read_database, read_hashed
 from aerocell.trust.authority import Authority
 from aerocell.trust.credentials import AUTHORITY_FILE
 from aerocell.wire.ledger_pb2 import Answer, Block
@@ -135,7 +135,7 @@ class StateCopy:
     def _check_other_blocks(self) -> int:
         path = self.folder / chain.FILE
         with _reading(path, chain.SCHEMA, chain.FORMAT) as database:
-            _check_structure(database)
+            check_structure(database)
             for row in database.execute("SELECT * FROM set_aside UNION ALL SELECT * FROM staged"):
                 chain.check_row(row[0], row[1], row[2], self._authority)
             return int(database.execute("SELECT count(*) FROM set_aside").fetchone()[0])
@@ -144,7 +144,7 @@ class StateCopy:
         """A copy made for an auditor may leave these out."""
         if (path := self.folder / consensus.FILE).exists():
             with _reading(path, consensus.SCHEMA, consensus.FORMAT) as database:
-                _check_structure(database)
+                check_structure(database)
                 consensus.read_state(database)
         if (path := self.folder / flight_memory.FILE).exists():
             with _blaming(path):
@@ -163,8 +163,3 @@ def _load_authority(path: Path) -> Authority:
     except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
         raise file_error(path, "it is altered", fix="give your own copy with --authority") from None
     return authority
-
-
-def _check_structure(database: sqlite3.Connection) -> None:
-    if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        raise DamagedError(verdict)
