@@ -5,21 +5,13 @@ import numpy as np
 from aerocell.errors import UserError
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
-from aerocell_tools.city import generate_city
 from aerocell_tools.options import format_time
-from aerocell_tools.simulator.traffic import HISTORY_S
+from aerocell_tools.simulator.traffic import HISTORY_S, city_of
 
 
 def generated(scenario: Scenario, start_s: float, span_s: float) -> Fixes:
     """With the history that the first reports carry."""
-    return generate_city(
-        scenario.frame,
-        half_side_m=float(np.abs(scenario.area.bounds_m).max()),
-        start_s=start_s - HISTORY_S,
-        duration_s=HISTORY_S + span_s,
-        vehicles=scenario.traffic.vehicles,
-        seed=scenario.traffic.seed,
-    )
+    return city_of(scenario, start_s - HISTORY_S, HISTORY_S + span_s)
 
 
 def start_in(fixes: Fixes, scenario: Scenario, wanted_s: float | None, span_s: float) -> float:

@@ -7,11 +7,10 @@ import numpy as np
 from aerocell.errors import UserError, file_error
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
-from aerocell_tools.city import generate_city
 from aerocell_tools.options import format_time
 from aerocell_tools.simulator.crowds import Crowds
 from aerocell_tools.simulator.foresight import PAST_S
-from aerocell_tools.simulator.traffic import GAP_MAX_S, HISTORY_S
+from aerocell_tools.simulator.traffic import GAP_MAX_S, HISTORY_S, city_of
 from aerocell_tools.traces.arguments import read_from_arguments
 
 VEHICLE_MINUTES_MAX = 5_000_000
@@ -28,14 +27,7 @@ def generated_fixes(scenario: Scenario, start_s: float, seconds: int) -> Fixes:
             f"a generated city is limited to {VEHICLE_MINUTES_MAX:,} vehicle-minutes",
             "use fewer minutes, fewer `traffic.vehicles` or smaller crowds",
         )
-    city = generate_city(
-        scenario.frame,
-        half_side_m=float(np.abs(scenario.area.bounds_m).max()),
-        start_s=first_s,
-        duration_s=last_s - first_s,
-        vehicles=scenario.traffic.vehicles,
-        seed=scenario.traffic.seed,
-    )
+    city = city_of(scenario, first_s, last_s - first_s)
     return crowds.added_to(city, first_s, last_s) if scenario.traffic.crowd else city
 
 

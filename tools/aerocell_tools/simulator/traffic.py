@@ -8,6 +8,7 @@ from aerocell.arrays import Floats, Ints
 from aerocell.demand.ground import ground_of
 from aerocell.scenario import Scenario
 from aerocell.tracks.fixes import Fixes
+from aerocell_tools.city import generate_city
 
 GAP_MAX_S = 120.0  # A vehicle silent for longer is absent in between.
 SPEED_MAX_M_S = 50.0  # A faster hop is a GPS fault, and the vehicle is absent during it.
@@ -74,3 +75,15 @@ class Traffic:
 
     def _by_time(self, rows: Ints) -> Ints:
         return rows[np.argsort(self.fixes.time_s[rows], kind="stable")]
+
+
+def city_of(scenario: Scenario, start_s: float, duration_s: float) -> Fixes:
+    """Generated traffic over the scenario's whole area."""
+    return generate_city(
+        scenario.frame,
+        half_side_m=float(np.abs(scenario.area.bounds_m).max()),
+        start_s=start_s,
+        duration_s=duration_s,
+        vehicles=scenario.traffic.vehicles,
+        seed=scenario.traffic.seed,
+    )
